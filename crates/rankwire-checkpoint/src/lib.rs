@@ -1,0 +1,1 @@
+//! Atomic checkpoints that restart on any number of MPI ranks.

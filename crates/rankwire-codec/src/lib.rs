@@ -1,0 +1,1 @@
+//! Rust values as a small skeleton plus borrowed memory regions.

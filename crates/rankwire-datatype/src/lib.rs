@@ -1,0 +1,1 @@
+//! Rust types and layouts as MPI datatypes.

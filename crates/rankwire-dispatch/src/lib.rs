@@ -1,0 +1,1 @@
+//! Rust values of any size between MPI ranks.

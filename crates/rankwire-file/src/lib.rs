@@ -1,0 +1,1 @@
+//! One file shared by a group of MPI ranks, with collective I/O.

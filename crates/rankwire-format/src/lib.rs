@@ -1,0 +1,1 @@
+//! The bytes of rankwire messages: product metadata and message heads.

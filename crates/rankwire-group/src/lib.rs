@@ -1,0 +1,1 @@
+//! An MPI runtime with named groups, checked collectives and plain-data messages.

@@ -1,0 +1,1 @@
+//! Per-rank timings gathered into tables, CSV and JSON.

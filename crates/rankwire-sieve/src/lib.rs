@@ -1,0 +1,1 @@
+//! Scattered file reads and writes in few system calls.

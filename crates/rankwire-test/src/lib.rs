@@ -1,0 +1,1 @@
+//! Tests on several MPI ranks under plain cargo test.

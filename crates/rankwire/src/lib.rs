@@ -1,0 +1,1 @@
+//! Structured data between MPI ranks and into shared files.

@@ -1,0 +1,3 @@
+//! Builds, tests and launches rankwire under each MPI.
+
+fn main() {}

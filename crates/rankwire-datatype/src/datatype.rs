@@ -1,0 +1,143 @@
+//! A committed MPI datatype, and the ways to combine them.
+
+use std::cell::RefCell;
+use std::ffi::c_int;
+use std::rc::Rc;
+
+use slab::Slab;
+
+use crate::lifetime::ensure_running;
+use crate::{Error, call, ffi};
+
+thread_local! {
+    /// Every datatype that we made and have not freed.
+    static LIVE: RefCell<Slab<ffi::MPI_Datatype>> = const { RefCell::new(Slab::new()) };
+}
+
+/// A committed MPI datatype.
+///
+/// Clones share one MPI handle, which is freed with the last of them or just before MPI ends,
+/// whichever comes first.
+#[derive(Clone, Debug)]
+pub struct Datatype {
+    raw: ffi::MPI_Datatype,
+    extent: usize,
+    _owner: Option<Rc<Owner>>,
+}
+
+/// The key of a handle in `LIVE`.
+#[derive(Debug)]
+struct Owner(usize);
+
+impl Datatype {
+    /// The distance in bytes from one item of this type to the next.
+    pub fn extent(&self) -> usize {
+        self.extent
+    }
+
+    /// `count` items of this type in a row, as one item.
+    ///
+    /// This is how a count past `i32::MAX` is passed to MPI 3.1.
+    ///
+    /// # Errors
+    ///
+    /// If MPI is not running, or the items span more than `isize::MAX` bytes.
+    pub fn repeated(&self, count: usize) -> Result<Self, Error> {
+        const CHUNK: usize = 1 << 30;
+        ensure_running()?;
+        let extent = self.extent.checked_mul(count).filter(|&bytes| isize::try_from(bytes).is_ok());
+        let extent = extent.ok_or(Error::Overflow)?;
+        if let Ok(count) = c_int::try_from(count) {
+            // SAFETY: MPI is running, so `self.raw` is a live datatype.
+            return Self::create(extent, |new| unsafe {
+                call!(MPI_Type_contiguous(count, self.raw, new))
+            });
+        }
+        let rest = count % CHUNK;
+        let mut members = vec![(0, self.repeated(CHUNK)?.repeated(count / CHUNK)?)];
+        if rest > 0 {
+            members.push(((extent - rest * self.extent) as isize, self.repeated(rest)?));
+        }
+        Self::structure(&members, extent)
+    }
+
+    /// One of each member at its byte offset, with a lower bound of 0 and the given extent.
+    #[doc(hidden)]
+    pub fn structure(members: &[(isize, Self)], extent: usize) -> Result<Self, Error> {
+        ensure_running()?;
+        let count = c_int::try_from(members.len()).map_err(|_| Error::Overflow)?;
+        let upper = ffi::MPI_Aint::try_from(extent).map_err(|_| Error::Overflow)?;
+        let ones: Vec<c_int> = vec![1; members.len()];
+        let (offsets, types): (Vec<ffi::MPI_Aint>, Vec<ffi::MPI_Datatype>) =
+            members.iter().map(|(offset, member)| (*offset as ffi::MPI_Aint, member.raw)).unzip();
+        // SAFETY: the three arrays hold `count` entries each, and the types are live.
+        let padded = Self::create(extent, |new| unsafe {
+            call!(MPI_Type_create_struct(
+                count,
+                ones.as_ptr(),
+                offsets.as_ptr(),
+                types.as_ptr(),
+                new
+            ))
+        })?;
+        // SAFETY: `padded` is live.
+        Self::create(extent, |new| unsafe {
+            call!(MPI_Type_create_resized(padded.raw, 0, upper, new))
+        })
+    }
+
+    /// `MPI_BYTE`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn byte() -> Self {
+        // SAFETY: a constant.
+        Self::predefined(unsafe { ffi::RANKWIRE_BYTE }, 1)
+    }
+
+    /// The MPI handle, which is valid while `self` lives and MPI runs.
+    #[doc(hidden)]
+    #[inline]
+    pub fn raw(&self) -> ffi::MPI_Datatype {
+        self.raw
+    }
+
+    #[inline]
+    pub(crate) fn predefined(raw: ffi::MPI_Datatype, extent: usize) -> Self {
+        Self { raw, extent, _owner: None }
+    }
+
+    /// Commits and takes over the datatype that `construct` writes.
+    pub(crate) fn create(
+        extent: usize,
+        construct: impl FnOnce(&mut ffi::MPI_Datatype) -> Result<(), crate::MpiError>,
+    ) -> Result<Self, Error> {
+        // SAFETY: a constant.
+        let mut raw = unsafe { ffi::RSMPI_DATATYPE_NULL };
+        construct(&mut raw)?;
+        // SAFETY: the constructor succeeded, so `raw` is a datatype.
+        let committed = unsafe { call!(MPI_Type_commit(&mut raw)) };
+        let owner = Rc::new(Owner(LIVE.with_borrow_mut(|live| live.insert(raw))));
+        committed?;
+        Ok(Self { raw, extent, _owner: Some(owner) })
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        // The list is empty once MPI has ended, and gone once the thread is ending.
+        if let Ok(Some(raw)) = LIVE.try_with(|live| live.borrow_mut().try_remove(self.0)) {
+            free(raw);
+        }
+    }
+}
+
+pub(crate) fn free_all() {
+    LIVE.try_with(RefCell::take).unwrap_or_default().drain().for_each(free);
+}
+
+fn free(mut raw: ffi::MPI_Datatype) {
+    // SAFETY: the handle came out of `LIVE`, so MPI is running and nobody has freed it.
+    if let Err(error) = unsafe { call!(MPI_Type_free(&mut raw)) } {
+        eprintln!("rankwire: warning: {error}");
+    }
+}

@@ -1,0 +1,116 @@
+//! The reductions, and the types that they apply to.
+
+use std::fmt;
+
+use rankwire_layout::Plain;
+
+/// How a reduction combines two numbers.
+///
+/// The result of an integer sum or product that overflows is up to the MPI. So is the order of a
+/// floating-point sum, and the minimum or maximum of a NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Op {
+    /// The sum.
+    Sum,
+    /// The product.
+    Product,
+    /// The smallest. Not for complex numbers.
+    Min,
+    /// The largest. Not for complex numbers.
+    Max,
+    /// Bitwise and, for integers.
+    BitAnd,
+    /// Bitwise or, for integers.
+    BitOr,
+    /// Bitwise exclusive or, for integers.
+    BitXor,
+}
+
+impl Op {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Sum => "sum",
+            Self::Product => "product",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::BitAnd => "bitwise and",
+            Self::BitOr => "bitwise or",
+            Self::BitXor => "bitwise xor",
+        }
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// A type that MPI can reduce: an integer of up to 64 bits, a float, a complex number (feature
+/// `num-complex-0_4`), or an array of those, which is reduced item by item.
+///
+/// The trait is sealed. A struct is no number:
+///
+/// ```compile_fail,E0277
+/// use rankwire_group::{Group, Op, layout::Element};
+///
+/// #[derive(Clone, Copy, Element)]
+/// struct Point { x: f64, y: f64 }
+///
+/// fn sum(world: &Group, points: &mut [Point]) {
+///     world.all_reduce(points, Op::Sum);
+/// }
+/// ```
+pub trait Number: Plain + sealed::Identity {}
+
+pub(super) mod sealed {
+    pub trait Identity: Sized {
+        /// The value that changes nothing under `op`, if `op` is defined for the type.
+        fn identity(op: super::Op) -> Option<Self>;
+    }
+}
+
+macro_rules! numbers {
+    ($($type:ty),* => |$op:ident| $identity:expr) => {$(
+        impl Number for $type {}
+        impl sealed::Identity for $type {
+            #[inline]
+            fn identity($op: Op) -> Option<Self> {
+                $identity
+            }
+        }
+    )*};
+}
+
+numbers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize => |op| Some(match op {
+    Op::Sum | Op::BitOr | Op::BitXor => 0,
+    Op::Product => 1,
+    Op::Min => Self::MAX,
+    Op::Max => Self::MIN,
+    Op::BitAnd => !0,
+}));
+
+numbers!(f32, f64 => |op| match op {
+    Op::Sum => Some(0.0),
+    Op::Product => Some(1.0),
+    Op::Min => Some(Self::INFINITY),
+    Op::Max => Some(Self::NEG_INFINITY),
+    Op::BitAnd | Op::BitOr | Op::BitXor => None,
+});
+
+#[cfg(feature = "num-complex-0_4")]
+numbers!(num_complex::Complex32, num_complex::Complex64 => |op| match op {
+    Op::Sum => Some(Self::new(0.0, 0.0)),
+    Op::Product => Some(Self::new(1.0, 0.0)),
+    _ => None,
+});
+
+impl<T: Number, const N: usize> Number for [T; N] {}
+
+impl<T: Number, const N: usize> sealed::Identity for [T; N] {
+    #[inline]
+    fn identity(op: Op) -> Option<Self> {
+        T::identity(op).map(|item| [item; N])
+    }
+}

@@ -1,0 +1,318 @@
+//! Collective calls.
+//!
+//! All members must make the same call with matching lengths, or MPI may write out of bounds.
+//! That is the safety condition of every function here, and the agreement establishes it.
+
+use std::ffi::{c_int, c_void};
+use std::ops::Range;
+use std::ptr::null_mut;
+
+use rankwire_datatype::{Datatype, call, ffi};
+use rankwire_layout::Element;
+
+use super::span::{address, unit};
+use super::{Comm, Request, Span};
+use crate::{ErrorKind, Op};
+
+/// Which members' values are combined, and who gets the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reduction {
+    ToRoot(usize),
+    ToAll,
+    Scan,
+    ExclusiveScan,
+}
+
+/// The counts and displacements of a ragged call, kept to be reused.
+#[derive(Debug, Default)]
+pub(crate) struct Counts {
+    counts: Vec<c_int>,
+    offsets: Vec<c_int>,
+}
+
+impl Counts {
+    /// Describes consecutive parts of `T` that end at `ends` and span at most `i32::MAX` bytes.
+    pub(crate) fn set<T: Element>(&mut self, ends: &[usize]) {
+        let per_element = if T::SHAPE.is_padded() { 1 } else { size_of::<T>() };
+        self.counts.clear();
+        self.offsets.clear();
+        let mut start = 0;
+        for &end in ends {
+            self.offsets.push((start * per_element) as c_int);
+            self.counts.push(((end - start) * per_element) as c_int);
+            start = end;
+        }
+    }
+}
+
+/// An address to receive at. MPICH refuses one that equals the address of the send buffer.
+fn target<T>(start: *mut T, empty: bool) -> *mut c_void {
+    static NOWHERE: u8 = 1;
+    if empty { (&raw const NOWHERE).cast_mut().cast() } else { start.cast() }
+}
+
+fn operation(op: Op) -> ffi::MPI_Op {
+    // SAFETY: all of these are constants.
+    unsafe {
+        match op {
+            Op::Sum => ffi::RSMPI_SUM,
+            Op::Product => ffi::RSMPI_PROD,
+            Op::Min => ffi::RSMPI_MIN,
+            Op::Max => ffi::RSMPI_MAX,
+            Op::BitAnd => ffi::RSMPI_BAND,
+            Op::BitOr => ffi::RSMPI_BOR,
+            Op::BitXor => ffi::RSMPI_BXOR,
+        }
+    }
+}
+
+impl Comm {
+    pub(crate) fn barrier(&self) -> Result<(), ErrorKind> {
+        // SAFETY: the communicator is live.
+        Ok(unsafe { call!(MPI_Barrier(self.raw()?)) }?)
+    }
+
+    pub(crate) fn start_barrier(&self) -> Result<Request, ErrorKind> {
+        let comm = self.raw()?;
+        // SAFETY: the communicator is live.
+        Request::start(|request| unsafe { call!(MPI_Ibarrier(comm, request)) })
+    }
+
+    /// `MPI_Iallreduce` in place. The words are left to MPI until the request is done.
+    #[inline]
+    pub(crate) unsafe fn start_all_reduce(
+        &self,
+        words: *mut [i64],
+        op: Op,
+    ) -> Result<Request, ErrorKind> {
+        let (comm, count, op) = (self.raw()?, words.len() as c_int, operation(op));
+        // SAFETY: by the caller's promise.
+        Request::start(|request| unsafe {
+            let (place, word) = (ffi::RANKWIRE_IN_PLACE, ffi::RSMPI_INT64_T);
+            call!(MPI_Iallreduce(place, words.cast(), count, word, op, comm, request))
+        })
+    }
+
+    /// `MPI_Iallgatherv` in place. Both arguments are left to MPI until the request is done.
+    pub(crate) unsafe fn start_all_gather<T: Element>(
+        &self,
+        all: &mut [T],
+        parts: &Counts,
+    ) -> Result<Request, ErrorKind> {
+        let (comm, (datatype, _)) = (self.raw()?, unit::<T>()?);
+        let (all, item) = (target(all.as_mut_ptr(), all.is_empty()), datatype.raw());
+        let (counts, offsets) = (parts.counts.as_ptr(), parts.offsets.as_ptr());
+        // SAFETY: by the caller's promise.
+        Request::start(|request| unsafe {
+            let place = ffi::RANKWIRE_IN_PLACE;
+            call!(MPI_Iallgatherv(place, 0, item, all, counts, offsets, item, comm, request))
+        })
+    }
+
+    /// `MPI_Bcast` of `len` elements, which need not be initialised except on the root.
+    #[inline]
+    pub(crate) unsafe fn broadcast<T: Element>(
+        &self,
+        root: usize,
+        data: *mut T,
+        len: usize,
+    ) -> Result<(), ErrorKind> {
+        for chunk in chunks(len, size_of::<T>()) {
+            let Span { address, count, datatype } =
+                Span::elements(data.wrapping_add(chunk.start), chunk.len())?;
+            // SAFETY: by the caller's promise.
+            unsafe {
+                call!(MPI_Bcast(address, count, datatype.raw(), root as c_int, self.raw()?))
+            }?;
+        }
+        Ok(())
+    }
+
+    /// A reduction in place of `len` numbers of a predefined datatype.
+    #[inline]
+    pub(crate) unsafe fn reduce(
+        &self,
+        reduction: Reduction,
+        data: *mut u8,
+        len: usize,
+        number: &Datatype,
+        op: Op,
+    ) -> Result<(), ErrorKind> {
+        let (comm, item, op) = (self.raw()?, number.raw(), operation(op));
+        for chunk in chunks(len, number.extent()) {
+            let data: *mut c_void = data.wrapping_add(chunk.start * number.extent()).cast();
+            let count = chunk.len() as c_int;
+            // SAFETY: by the caller's promise.
+            unsafe {
+                let place = ffi::RANKWIRE_IN_PLACE;
+                match reduction {
+                    Reduction::ToRoot(root) => {
+                        let (from, to) =
+                            if root == self.rank { (place, data) } else { (data, null_mut()) };
+                        call!(MPI_Reduce(from, to, count, item, op, root as c_int, comm))
+                    }
+                    Reduction::ToAll => call!(MPI_Allreduce(place, data, count, item, op, comm)),
+                    Reduction::Scan => call!(MPI_Scan(place, data, count, item, op, comm)),
+                    Reduction::ExclusiveScan => {
+                        call!(MPI_Exscan(place, data, count, item, op, comm))
+                    }
+                }
+            }?;
+        }
+        Ok(())
+    }
+
+    /// `MPI_Gather`, or without a root `MPI_Allgather`. `all` has room for every share.
+    #[inline]
+    pub(crate) unsafe fn gather<T: Element>(
+        &self,
+        root: Option<usize>,
+        share: &[T],
+        all: *mut T,
+    ) -> Result<(), ErrorKind> {
+        let Span { address, count, datatype } = Span::elements(share.as_ptr(), share.len())?;
+        let (comm, item) = (self.raw()?, datatype.raw());
+        let all = target(all, share.is_empty() || root.is_some_and(|root| root != self.rank));
+        // SAFETY: by the caller's promise.
+        Ok(unsafe {
+            match root.map(|root| root as c_int) {
+                Some(root) => call!(MPI_Gather(address, count, item, all, count, item, root, comm)),
+                None => call!(MPI_Allgather(address, count, item, all, count, item, comm)),
+            }
+        }?)
+    }
+
+    /// `MPI_Gatherv`, or without a root `MPI_Allgatherv`. `all` has room for `parts`.
+    pub(crate) unsafe fn gather_ragged<T: Element>(
+        &self,
+        root: Option<usize>,
+        share: &[T],
+        all: *mut [T],
+        parts: &Counts,
+    ) -> Result<(), ErrorKind> {
+        let Span { address, count, datatype } = Span::elements(share.as_ptr(), share.len())?;
+        let (comm, item, all) =
+            (self.raw()?, datatype.raw(), target(all.cast::<T>(), all.is_empty()));
+        let (counts, offsets) = (parts.counts.as_ptr(), parts.offsets.as_ptr());
+        // SAFETY: by the caller's promise.
+        Ok(unsafe {
+            match root.map(|root| root as c_int) {
+                Some(root) => {
+                    call!(MPI_Gatherv(address, count, item, all, counts, offsets, item, root, comm))
+                }
+                None => {
+                    call!(MPI_Allgatherv(address, count, item, all, counts, offsets, item, comm))
+                }
+            }
+        }?)
+    }
+
+    /// `MPI_Scatter`, or without a root `MPI_Alltoall`, of `len` elements for each member.
+    pub(crate) unsafe fn scatter<T: Element>(
+        &self,
+        root: Option<usize>,
+        all: &[T],
+        out: *mut T,
+        len: usize,
+    ) -> Result<(), ErrorKind> {
+        let Span { count, datatype, .. } = Span::elements(out, len)?;
+        let (comm, item) = (self.raw()?, datatype.raw());
+        let (all, out) = (address(all.as_ptr(), all.is_empty()), target(out, len == 0));
+        // SAFETY: by the caller's promise.
+        Ok(unsafe {
+            match root.map(|root| root as c_int) {
+                Some(root) => call!(MPI_Scatter(all, count, item, out, count, item, root, comm)),
+                None => call!(MPI_Alltoall(all, count, item, out, count, item, comm)),
+            }
+        }?)
+    }
+
+    /// `MPI_Scatterv`.
+    pub(crate) unsafe fn scatter_ragged<T: Element>(
+        &self,
+        root: usize,
+        all: &[T],
+        parts: &Counts,
+        share: *mut [T],
+    ) -> Result<(), ErrorKind> {
+        let Span { count, datatype, .. } = Span::elements(share.cast::<T>(), share.len())?;
+        let (comm, item, root) = (self.raw()?, datatype.raw(), root as c_int);
+        let (all, share) =
+            (address(all.as_ptr(), all.is_empty()), target(share.cast::<T>(), count == 0));
+        let (counts, offsets) = (parts.counts.as_ptr(), parts.offsets.as_ptr());
+        // SAFETY: by the caller's promise.
+        Ok(unsafe {
+            call!(MPI_Scatterv(all, counts, offsets, item, share, count, item, root, comm))
+        }?)
+    }
+
+    /// `MPI_Alltoallv`.
+    pub(crate) unsafe fn all_to_all_ragged<T: Element>(
+        &self,
+        (from, sent): (&[T], &Counts),
+        (to, received): (*mut [T], &Counts),
+    ) -> Result<(), ErrorKind> {
+        let (comm, (datatype, _)) = (self.raw()?, unit::<T>()?);
+        // SAFETY: by the caller's promise.
+        Ok(unsafe {
+            call!(MPI_Alltoallv(
+                address(from.as_ptr(), from.is_empty()),
+                sent.counts.as_ptr(),
+                sent.offsets.as_ptr(),
+                datatype.raw(),
+                target(to.cast::<T>(), to.is_empty()),
+                received.counts.as_ptr(),
+                received.offsets.as_ptr(),
+                datatype.raw(),
+                comm,
+            ))
+        }?)
+    }
+
+    /// Moves any range of `from` to each member, and receives any range of `to` from each.
+    ///
+    /// This is the form of every gather and scatter past 2 GiB: `MPI_Alltoallw` alone takes a
+    /// datatype per member, which can hold a count and an offset that do not fit an `int`.
+    pub(crate) unsafe fn all_to_all_large<T: Element>(
+        &self,
+        (from, sent): (&[T], impl Fn(usize) -> Range<usize>),
+        (to, received): (*mut [T], impl Fn(usize) -> Range<usize>),
+    ) -> Result<(), ErrorKind> {
+        let (datatype, per_element) = unit::<T>()?;
+        let (mut counts, mut types): (Vec<c_int>, Vec<Datatype>) = (Vec::new(), Vec::new());
+        for part in (0..self.size).map(sent).chain((0..self.size).map(received)) {
+            counts.push(c_int::from(!part.is_empty()));
+            types.push(if part.is_empty() {
+                Datatype::byte()
+            } else {
+                let offset = (part.start * size_of::<T>()) as isize;
+                let member = (offset, datatype.repeated(part.len() * per_element)?);
+                Datatype::structure(&[member], part.end * size_of::<T>())?
+            });
+        }
+        let raw: Vec<ffi::MPI_Datatype> = types.iter().map(Datatype::raw).collect();
+        let zeros: Vec<c_int> = vec![0; self.size];
+        // SAFETY: by the caller's promise. Each array has an entry per member and direction.
+        Ok(unsafe {
+            call!(MPI_Alltoallw(
+                address(from.as_ptr(), from.is_empty()),
+                counts.as_ptr(),
+                zeros.as_ptr(),
+                raw.as_ptr(),
+                target(to.cast::<T>(), to.is_empty()),
+                counts[self.size..].as_ptr(),
+                zeros.as_ptr(),
+                raw[self.size..].as_ptr(),
+                self.raw()?,
+            ))
+        }?)
+    }
+}
+
+/// `len` items of `size` bytes in ranges of about 1 GiB, which every MPI can count.
+#[inline]
+fn chunks(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let most = (1_usize << 30).div_ceil(size.max(1));
+    let from = move |start: usize| (start < len).then(|| start..len.min(start + most));
+    std::iter::successors(from(0), move |chunk| from(chunk.end))
+}

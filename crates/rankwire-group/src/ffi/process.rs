@@ -1,0 +1,93 @@
+//! Starting and ending MPI, and what it knows about this process.
+
+use std::ffi::{CStr, c_int};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rankwire_datatype::lifetime::ensure_running;
+use rankwire_datatype::{call, ffi};
+
+use crate::ErrorKind;
+
+/// Starts MPI with funneled threading.
+pub(crate) fn initialize() -> Result<(), ErrorKind> {
+    static CLAIMED: AtomicBool = AtomicBool::new(false);
+    let (mut started, mut provided) = (0, 0);
+    // SAFETY: the query is allowed at any time, and the flag lets one thread past it, once.
+    unsafe {
+        call!(MPI_Initialized(&mut started))?;
+        if started != 0 || CLAIMED.swap(true, Ordering::Relaxed) {
+            return Err(ErrorKind::AlreadyStarted);
+        }
+        call!(MPI_Init_thread(null_mut(), null_mut(), ffi::RSMPI_THREAD_FUNNELED, &mut provided))?;
+        // Errors of calls without a communicator go to one of these, by version of the standard.
+        for comm in [ffi::RSMPI_COMM_WORLD, ffi::RSMPI_COMM_SELF] {
+            call!(MPI_Comm_set_errhandler(comm, ffi::RSMPI_ERRORS_RETURN))?;
+        }
+    }
+    Ok(ensure_running()?)
+}
+
+pub(crate) fn finalize() -> Result<(), ErrorKind> {
+    ensure_running()?;
+    // SAFETY: MPI is running, and this is its thread.
+    Ok(unsafe { call!(MPI_Finalize()) }?)
+}
+
+/// Ends the whole job with exit code 1.
+pub(crate) fn abort() -> ! {
+    if ensure_running().is_ok() {
+        // SAFETY: MPI is running. Should the call fail, the exit below ends the job as well.
+        unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, 1) };
+    }
+    std::process::exit(1)
+}
+
+pub(crate) fn world_rank() -> Result<usize, ErrorKind> {
+    ensure_running()?;
+    let mut rank = 0;
+    // SAFETY: MPI is running.
+    unsafe { call!(MPI_Comm_rank(ffi::RSMPI_COMM_WORLD, &mut rank)) }?;
+    Ok(rank as usize)
+}
+
+pub(crate) fn world_size() -> Result<usize, ErrorKind> {
+    ensure_running()?;
+    let mut size = 0;
+    // SAFETY: MPI is running.
+    unsafe { call!(MPI_Comm_size(ffi::RSMPI_COMM_WORLD, &mut size)) }?;
+    Ok(size as usize)
+}
+
+/// The highest tag that this MPI takes.
+pub(crate) fn tag_bound() -> Result<u32, ErrorKind> {
+    ensure_running()?;
+    let (mut bound, mut found): (*mut c_int, c_int) = (null_mut(), 0);
+    // SAFETY: the value of this attribute is the address of an int that lives as long as MPI.
+    unsafe {
+        let value = (&raw mut bound).cast();
+        call!(MPI_Comm_get_attr(ffi::RSMPI_COMM_WORLD, ffi::RANKWIRE_TAG_UB, value, &mut found))?;
+        Ok(if found == 0 { crate::MAX_TAG } else { *bound as u32 })
+    }
+}
+
+/// The MPI library's account of itself. MPI need not be running.
+pub fn library_version() -> Result<String, ErrorKind> {
+    let mut text = vec![0_u8; ffi::MPI_MAX_LIBRARY_VERSION_STRING as usize + 1];
+    // SAFETY: the buffer has the length that MPI asks for, and the call is allowed at any time.
+    unsafe { call!(MPI_Get_library_version(text.as_mut_ptr().cast(), &mut 0)) }?;
+    Ok(until_nul(&text))
+}
+
+/// The name of this host.
+pub fn processor_name() -> Result<String, ErrorKind> {
+    ensure_running()?;
+    let mut text = vec![0_u8; ffi::MPI_MAX_PROCESSOR_NAME as usize + 1];
+    // SAFETY: the buffer has the length that MPI asks for.
+    unsafe { call!(MPI_Get_processor_name(text.as_mut_ptr().cast(), &mut 0)) }?;
+    Ok(until_nul(&text))
+}
+
+fn until_nul(text: &[u8]) -> String {
+    CStr::from_bytes_until_nul(text).unwrap_or_default().to_string_lossy().into_owned()
+}

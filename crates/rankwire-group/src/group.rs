@@ -1,0 +1,207 @@
+//! The handle of a group.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::engine::close::Channel;
+use crate::engine::stall;
+use crate::ffi::{self, Comm};
+use crate::operation::Place;
+use crate::{Error, ErrorKind, Members, members};
+
+thread_local! {
+    static SELF_GROUP: RefCell<Option<Group>> = const { RefCell::new(None) };
+}
+
+/// A named set of ranks that exchange messages and take part in collectives.
+///
+/// Every rank of a group's parent gets a handle. On a rank that is no member it knows the
+/// [`members`](Self::members), and every communication is an [`ErrorKind::NotMember`].
+///
+/// Clones are the same group. When the last one is dropped, the group closes in the background of
+/// later calls, and warns of messages that nobody received. A drop never blocks. A handle stays on
+/// the thread that started MPI:
+///
+/// ```compile_fail,E0277
+/// fn elsewhere(world: rankwire_group::Group) {
+///     std::thread::spawn(move || world.barrier());
+/// }
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn shared(world: &rankwire_group::Group) {
+///     std::thread::scope(|scope| drop(scope.spawn(|| world.barrier())));
+/// }
+/// ```
+///
+/// # Errors
+///
+/// Besides those that a method lists: this rank is no member, a rank or a tag is out of range, or
+/// MPI has ended. A collective also fails, on every member alike, if the members differ in the
+/// operation, the root, the type of the elements, or a length that must be equal.
+#[derive(Clone, Debug)]
+pub struct Group {
+    members: Members,
+    pub(crate) channel: Option<Rc<Channel>>,
+    pub(crate) label: Option<Cow<'static, str>>,
+    pub(crate) mode: Mode,
+}
+
+/// What a collective does before its MPI call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// The agreement.
+    Checked,
+    /// It makes sure that nothing pending needs the loop.
+    Unchecked,
+    /// Nothing: it is a step of a larger collective whose agreement has just succeeded.
+    Agreed,
+}
+
+impl Group {
+    pub(crate) fn new(members: Members, channel: Option<Rc<Channel>>) -> Self {
+        Self { members, channel, label: None, mode: Mode::Checked }
+    }
+
+    /// The name of the group.
+    #[inline]
+    pub fn name(&self) -> &str {
+        self.members.name()
+    }
+
+    /// The number of members.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.members.size()
+    }
+
+    /// This process's rank in the group, from 0.
+    ///
+    /// # Errors
+    ///
+    /// If it is no member.
+    #[inline]
+    pub fn rank(&self) -> Result<usize, Error> {
+        match &self.channel {
+            Some(channel) => Ok(channel.wire.rank()),
+            None => Err(self.error("rank", ErrorKind::NotMember)),
+        }
+    }
+
+    /// Whether this process is a member.
+    #[inline]
+    pub fn is_member(&self) -> bool {
+        self.channel.is_some()
+    }
+
+    /// The members, and the translation between their ranks and world ranks.
+    pub fn members(&self) -> &Members {
+        &self.members
+    }
+
+    /// The members of the group of that name. Not collective.
+    ///
+    /// A process has one registry. It holds `all`, `self`, `none`, and every group that was
+    /// created over a parent that the process belongs to, also after its handles are dropped.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such group.
+    pub fn lookup(&self, name: &str) -> Result<Members, Error> {
+        let found = match name {
+            members::ALL => ffi::world_size().map(|size| Members::new(name, (0..size).collect())),
+            members::SELF => ffi::world_rank().map(|rank| Members::new(name, vec![rank])),
+            members::NONE => Ok(self.none_group().members),
+            _ => members::lookup(name),
+        };
+        found.map_err(|kind| self.error("lookup", kind))
+    }
+
+    /// Takes a name out of this process's registry, so that it can be given again. The name of a
+    /// [`split`](Self::split) takes all its colours along. Not collective, and handles stay usable.
+    ///
+    /// # Errors
+    ///
+    /// If no group has been created under that name.
+    pub fn unregister(&self, name: &str) -> Result<(), Error> {
+        members::unregister(name).map_err(|kind| self.error("unregister", kind))
+    }
+
+    /// The group `self`, of this process alone. It is made without communication.
+    ///
+    /// # Errors
+    ///
+    /// If MPI has ended.
+    pub fn self_group(&self) -> Result<Self, Error> {
+        if let Some(group) = SELF_GROUP.with_borrow(Clone::clone) {
+            return Ok(group);
+        }
+        let channel = Comm::alone().and_then(|comm| Channel::open(members::SELF, comm, None));
+        let channel = channel.map_err(|kind| self.error("self_group", kind))?;
+        let group = Self::new(self.lookup(members::SELF)?, Some(channel));
+        SELF_GROUP.set(Some(group.clone()));
+        Ok(group)
+    }
+
+    /// The group `none`, which has no members.
+    pub fn none_group(&self) -> Self {
+        Self::new(Members::new(members::NONE, Vec::new()), None)
+    }
+
+    /// The same group, with a label that appears in the errors, `tracing` events and stall reports
+    /// of the calls made through the returned handle.
+    #[must_use]
+    pub fn labelled(&self, label: impl Into<Cow<'static, str>>) -> Self {
+        let (members, channel) = (self.members.clone(), self.channel.clone());
+        Self { members, channel, label: Some(label.into()), mode: self.mode }
+    }
+
+    /// The same group, with collectives that skip the agreement, for the inner loop of a solver.
+    ///
+    /// They are bare blocking MPI calls: they give no stall report, and advance nothing else. So
+    /// while this process has a receive or a dispatcher's message pending, they return an
+    /// [`ErrorKind::Busy`] that names it. Creating a group stays checked.
+    ///
+    /// # Safety
+    ///
+    /// Whenever one member calls a collective through such a handle, every member must make the
+    /// same call through such a handle, with the same root, element type and reduction, and with
+    /// lengths that a checked call would accept. Otherwise MPI may write out of bounds. A member
+    /// that gets an error must not go on communicating in the group, as the others are still in
+    /// the call.
+    ///
+    /// ```compile_fail,E0133
+    /// fn careless(world: &rankwire_group::Group) {
+    ///     let fast = world.unchecked();
+    /// }
+    /// ```
+    #[must_use]
+    pub unsafe fn unchecked(&self) -> Self {
+        Self { mode: Mode::Unchecked, ..self.clone() }
+    }
+
+    /// Sets after how long a waiting rank prints what it waits for. It repeats that at ever longer
+    /// intervals. `None` is never, and the default is 5 minutes.
+    ///
+    /// This holds for all groups of the process. The variable `RANKWIRE_STALL_REPORT`, in seconds
+    /// or `never`, overrides it.
+    pub fn set_stall_report(&self, after: Option<Duration>) {
+        stall::REPORT.set(stall::REPORT.get().with(after));
+    }
+
+    /// Sets after how long a waiting rank prints what it waits for and ends the job. `None` is
+    /// never, and the default.
+    ///
+    /// This holds for all groups of the process. The variable `RANKWIRE_STALL_ABORT`, in seconds
+    /// or `never`, overrides it.
+    pub fn set_stall_abort(&self, after: Option<Duration>) {
+        stall::ABORT.set(stall::ABORT.get().with(after));
+    }
+
+    #[cold]
+    pub(crate) fn error(&self, operation: &'static str, kind: ErrorKind) -> Error {
+        Error::new(Place { group: self, operation }, kind)
+    }
+}

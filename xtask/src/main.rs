@@ -1,3 +1,44 @@
-//! Builds, tests and launches rankwire under each MPI.
+//! The project's commands: `cargo xtask --help`.
+//!
+//! This program links no MPI, so that it builds on a machine that has none yet.
 
-fn main() {}
+#![forbid(unsafe_code)]
+
+mod cargo;
+mod demo;
+mod hosts;
+mod install;
+mod launch;
+mod matrix;
+mod mpi;
+mod process;
+mod table;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Builds, launches and tests rankwire on real MPI.
+#[derive(Debug, Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Write a decomposed field to one shared file, and read it back
+    Demo(demo::Options),
+    /// Run every test: unit tests, doc tests and the MPI matrix
+    Test(test::Options),
+    /// Run the MPI tests on each MPI and rank count
+    TestMpi(matrix::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Demo(options) => demo::run(&options),
+        Task::Test(options) => test::run(&options),
+        Task::TestMpi(options) => matrix::run(&options),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,86 @@
+//! Building the workspace against one MPI.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use crate::mpi::Mpi;
+use crate::process;
+
+/// The workspace's folder.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// Each MPI has its own target folder, because cargo does not rebuild when `MPICC` changes.
+pub fn target_dir(mpi: &Mpi) -> Result<PathBuf> {
+    // This program is TARGET/debug/xtask, wherever the user has put TARGET.
+    let own = env::current_exe()?;
+    Ok(own.ancestors().nth(2).context("xtask is not in a target folder")?.join(&mpi.key))
+}
+
+/// `cargo SUBCOMMAND` for `mpi`.
+pub fn command(subcommand: &str, mpi: &Mpi) -> Result<Command> {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.current_dir(root()).arg(subcommand).arg("--target-dir").arg(target_dir(mpi)?);
+    mpi.build_with(&mut command);
+    Ok(command)
+}
+
+/// A program that cargo has built.
+#[derive(Debug)]
+pub struct Executable {
+    /// The name of its target.
+    pub name: String,
+    pub path: PathBuf,
+    /// The folder of its package.
+    pub folder: PathBuf,
+    pub is_test: bool,
+}
+
+impl Executable {
+    /// The name of its package's folder, which under `crates/` is the package's own.
+    pub fn package(&self) -> &str {
+        self.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+}
+
+/// Runs `cargo build` with `arguments`.
+pub fn build(mpi: &Mpi, arguments: &[&str]) -> Result<Vec<Executable>> {
+    #[derive(Deserialize)]
+    struct Artifact {
+        executable: PathBuf,
+        manifest_path: PathBuf,
+        target: Target,
+        profile: Profile,
+    }
+    #[derive(Deserialize)]
+    struct Target {
+        name: String,
+    }
+    #[derive(Deserialize)]
+    struct Profile {
+        test: bool,
+    }
+
+    let mut command = command("build", mpi)?;
+    command.args(arguments).arg("--message-format=json-render-diagnostics");
+    let output = process::spawn(command.stdout(Stdio::piped()))?.wait_with_output()?;
+    ensure!(output.status.success(), "the build for {} failed", mpi.name);
+    // Messages of other kinds lack these fields.
+    let mut executables: Vec<Executable> = String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Artifact>(line).ok())
+        .map(|artifact| Executable {
+            name: artifact.target.name,
+            path: artifact.executable,
+            folder: artifact.manifest_path.parent().unwrap_or(root()).into(),
+            is_test: artifact.profile.test,
+        })
+        .collect();
+    executables.sort_by(|a, b| (&a.folder, &a.name).cmp(&(&b.folder, &b.name)));
+    Ok(executables)
+}

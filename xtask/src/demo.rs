@@ -1,0 +1,67 @@
+//! `cargo xtask demo`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::install::Setup;
+use crate::launch::{self, Binding, Placement, Site};
+use crate::mpi::Family;
+use crate::{cargo, process};
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// The number of ranks
+    #[arg(long, value_name = "N", default_value = "4", value_parser = launch::rank_count)]
+    ranks: usize,
+    /// A decomposition map in ParallelIO's text format [default: a generated one]
+    #[arg(long, value_name = "FILE")]
+    map: Option<PathBuf>,
+    /// The number of records to write
+    #[arg(long, value_name = "R")]
+    records: Option<u64>,
+    /// The file to write, which replaces any older one
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Use collective two-phase I/O in place of the sieve
+    #[arg(long)]
+    collective: bool,
+    /// End the job after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    timeout: u64,
+    #[command(flatten)]
+    setup: Setup,
+    #[command(flatten)]
+    placement: Placement,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let mpis = options.setup.prepare_default(&options.placement.needs())?;
+    let site = options.placement.open()?;
+    for mpi in &mpis {
+        let built = cargo::build(mpi, &["--release", "-p", "rankwire", "--example", "demo"])?;
+        let mut command = site.command(mpi, options.ranks, Binding::Free)?;
+        if mpi.family == Family::OpenMpi && !matches!(site, Site::Launcher(_)) {
+            // Its banner about an abort would bury the rank's own message.
+            command.arg("--quiet");
+        }
+        command.arg(&built.first().context("cargo built no demo")?.path);
+        if let Some(map) = &options.map {
+            command.arg("--map").arg(map);
+        }
+        if let Some(records) = options.records {
+            command.arg("--records").arg(records.to_string());
+        }
+        if let Some(out) = &options.out {
+            command.arg("--out").arg(out);
+        }
+        command.args(options.collective.then_some("--collective"));
+        if !process::run_within(&mut command, Duration::from_secs(options.timeout))?.success() {
+            // The job has named the cause.
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

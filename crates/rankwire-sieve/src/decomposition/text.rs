@@ -1,0 +1,123 @@
+//! The text format of the ParallelIO library.
+
+use std::io::{self, BufRead};
+use std::path::Path;
+
+use super::{Decomposition, count_elements};
+use crate::error::Error;
+
+/// Longer than any number or keyword, so that a file of another kind is refused at once.
+const LONGEST_WORD: usize = 40;
+
+/// The words of a text. It is read only as far as they are asked for.
+struct Words<'a, R> {
+    bytes: io::Bytes<R>,
+    path: &'a Path,
+    word: Vec<u8>,
+    /// The line of `word`.
+    line: u64,
+    line_ends: u64,
+    previous: u8,
+}
+
+impl<R: BufRead> Words<'_, R> {
+    fn fault(&self, problem: String) -> Error {
+        Error::MapText { path: self.path.into(), line: self.line, problem }
+    }
+
+    /// Moves to the next word, which is empty at the end of the text.
+    fn advance(&mut self) -> Result<(), Error> {
+        self.word.clear();
+        for byte in &mut self.bytes {
+            let byte = byte.map_err(|cause| unreadable(self.path, cause))?;
+            self.line_ends += u64::from(byte == b'\r' || (byte == b'\n' && self.previous != b'\r'));
+            self.previous = byte;
+            if !byte.is_ascii_whitespace() {
+                self.line = self.line_ends + 1;
+                self.word.push(byte);
+            } else if !self.word.is_empty() {
+                break;
+            }
+            if self.word == "\u{feff}".as_bytes() {
+                self.word.clear();
+            } else if self.word.len() > LONGEST_WORD {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn unexpected(&self, expected: &str) -> Error {
+        self.fault(match self.word[..] {
+            [] => format!("expected {expected}, but the file ends"),
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => "the file is UTF-16: save it as UTF-8".into(),
+            _ => format!("expected {expected}, found {:?}", String::from_utf8_lossy(&self.word)),
+        })
+    }
+
+    fn number(&mut self, expected: impl FnOnce() -> String) -> Result<u64, Error> {
+        self.advance()?;
+        let text = str::from_utf8(&self.word).ok().filter(|text| text.len() <= LONGEST_WORD);
+        text.and_then(|text| text.parse().ok()).ok_or_else(|| self.unexpected(&expected()))
+    }
+
+    /// Reads `keyword` and the number after it, which cannot be 0.
+    fn field(&mut self, keyword: &str) -> Result<u64, Error> {
+        self.advance()?;
+        if self.word != keyword.as_bytes() {
+            let header = "a decomposition map starts with \"version 2001 npes P ndims D\"";
+            return Err(self.unexpected(&format!("{keyword:?} ({header})")));
+        }
+        match self.number(|| format!("a number after {keyword:?}"))? {
+            0 => Err(self.fault(format!("{keyword} cannot be 0"))),
+            number => Ok(number),
+        }
+    }
+}
+
+pub(super) fn unreadable(path: &Path, cause: io::Error) -> Error {
+    Error::File { path: path.into(), operation: "read the decomposition map", cause }
+}
+
+/// Vectors grow with what is read, so a count that lies costs no memory.
+pub(super) fn parse(text: impl BufRead, path: &Path) -> Result<Decomposition, Error> {
+    let mut words =
+        Words { bytes: text.bytes(), path, word: Vec::new(), line: 1, line_ends: 0, previous: 0 };
+    let version = words.field("version")?;
+    if version != 2001 {
+        return Err(words.fault(format!("the version is {version}, but only 2001 is known")));
+    }
+    let (tasks, rank) = (words.field("npes")?, words.field("ndims")?);
+    let dimensions = (1..=rank)
+        .map(|dimension| words.number(|| format!("the length of dimension {dimension} of {rank}")))
+        .collect::<Result<Vec<u64>, Error>>()?;
+    let elements = count_elements(&dimensions).map_err(|problem| words.fault(problem))?;
+
+    let mut map = Decomposition { dimensions, elements, starts: vec![0], slots: Vec::new() };
+    // Each line that holds indices, after the first slot on it.
+    let mut lines: Vec<(usize, u64)> = Vec::new();
+    for task in 0..tasks {
+        let expected = || match task {
+            0 => format!("task 0 after the {rank} dimensions"),
+            _ => format!("task {task} of {tasks} after the indices that task {} counts", task - 1),
+        };
+        if words.number(expected)? != task {
+            return Err(words.unexpected(&expected()));
+        }
+        let count = words.number(|| format!("the number of indices of task {task}"))?;
+        for nth in 1..=count {
+            let index = words.number(|| format!("index {nth} of the {count} of task {task}"))?;
+            map.check_index(task as usize, index).map_err(|problem| words.fault(problem))?;
+            if lines.last().is_none_or(|&(_, line)| line != words.line) {
+                lines.push((map.slots.len(), words.line));
+            }
+            map.slots.push(index);
+        }
+        map.starts.push(map.slots.len());
+    }
+
+    let Some((first, second)) = map.owned_twice() else { return Ok(map) };
+    let line_of = |slot| lines[lines.partition_point(|&(start, _)| start <= slot) - 1].1;
+    let problem = format!("{} on line {}", map.describe_twice(first, second), line_of(first));
+    Err(Error::MapText { path: path.into(), line: line_of(second), problem })
+}

@@ -1,0 +1,269 @@
+//! An open file.
+
+use std::fs::OpenOptions;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rankwire_layout::{Element, Layout, Selection};
+
+use crate::access::{Access, Handle, Locks};
+use crate::disk::Disk;
+use crate::error::Error;
+use crate::options::{Mode, Options};
+use crate::plan::Plan;
+use crate::request::{Direction, Request};
+use crate::stats::Stats;
+use crate::storage::Storage;
+use crate::transfer::{self, Scratch};
+use crate::view::View;
+
+/// A file that is read and written in scattered pieces, beside any number of other writers.
+///
+/// Each `SievedFile` has locks of its own. Threads that write at the same time open one each.
+///
+/// All reads stop at the end of the file without an error, leave the rest of the memory as it is,
+/// and report the shortfall in [`Stats::missing_bytes`]. All writes take locks, and never extend
+/// the file past their own last byte.
+#[derive(Debug)]
+pub struct SievedFile {
+    handle: Handle,
+    scratch: Scratch,
+    options: Options,
+    readable: bool,
+    writable: bool,
+    global_locks: bool,
+}
+
+impl SievedFile {
+    /// Opens a file for reading.
+    ///
+    /// Like every constructor, this takes its options from [`Options::from_env`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open_with(path, OpenOptions::new().read(true))
+    }
+
+    /// Opens a file for reading and writing, and empties it or creates it.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open_with(path, OpenOptions::new().read(true).write(true).create(true).truncate(true))
+    }
+
+    /// Opens a file for reading and writing, and keeps its contents. It is created if it is
+    /// missing. This is how several writers open one file.
+    pub fn update(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let mut how = OpenOptions::new();
+        Self::open_with(path, how.read(true).write(true).create(true).truncate(false))
+    }
+
+    /// Opens a file as `how` says. Appending is refused, and writes to a file that cannot be read
+    /// are not sieved.
+    pub fn open_with(path: impl AsRef<Path>, how: &OpenOptions) -> Result<Self, Error> {
+        // A bad variable must not cost the user a file that opening would truncate.
+        let options = Options::from_env()?;
+        let disk = Disk::open(path.as_ref(), how)?;
+        let (readable, writable) = (disk.is_readable(), disk.is_writable());
+        Ok(Self { readable, writable, ..Self::new(path.as_ref().into(), Box::new(disk), options) })
+    }
+
+    /// Uses other storage than a file on disk. Errors call it `name`.
+    pub fn from_storage(
+        name: impl Into<PathBuf>,
+        storage: impl Storage + 'static,
+    ) -> Result<Self, Error> {
+        Ok(Self::new(name.into(), Box::new(storage), Options::from_env()?))
+    }
+
+    fn new(path: PathBuf, storage: Box<dyn Storage>, options: Options) -> Self {
+        Self {
+            global_locks: storage.has_global_locks(),
+            handle: Handle { storage, path, locks: Locks::Untried },
+            scratch: Scratch::default(),
+            options,
+            readable: true,
+            writable: true,
+        }
+    }
+
+    /// The path that the file was opened by.
+    pub fn path(&self) -> &Path {
+        &self.handle.path
+    }
+
+    /// The options in force.
+    pub fn options(&self) -> Options {
+        self.options
+    }
+
+    /// Replaces the options. A buffer size of 0 is an error.
+    pub fn set_options(&mut self, options: Options) -> Result<(), Error> {
+        options.check()?;
+        (self.options, self.scratch) = (options, Scratch::default());
+        Ok(())
+    }
+
+    /// Whether writes are sieved, given the mode and what is known about the file system's locks.
+    pub fn sieves_writes(&self) -> bool {
+        let allowed = match self.options.write.mode {
+            Mode::Auto => self.global_locks,
+            Mode::Always => true,
+            Mode::Never => false,
+        };
+        allowed && self.readable && self.writable && self.handle.locks != Locks::Missing
+    }
+
+    /// The length of the file in bytes.
+    pub fn size(&mut self) -> Result<u64, Error> {
+        self.handle.storage.size().map_err(|cause| self.handle.failure("get the size of", cause))
+    }
+
+    /// Cuts the file to `size` bytes, or extends it with zeros. Nobody may be writing meanwhile.
+    pub fn resize(&mut self, size: u64) -> Result<(), Error> {
+        self.check(Direction::Write)?;
+        self.handle.storage.resize(size).map_err(|cause| self.handle.failure("resize", cause))
+    }
+
+    /// Waits until everything written so far is durable.
+    pub fn sync(&mut self) -> Result<(), Error> {
+        self.handle.storage.sync().map_err(|cause| self.handle.failure("sync", cause))
+    }
+
+    /// Reads a selection of array number `record`, in a file that repeats the array from byte 0.
+    pub fn read_record<T: Element>(
+        &mut self,
+        record: u64,
+        selection: &Selection,
+        data: &mut [T],
+    ) -> Result<Stats, Error> {
+        self.read_selection(record_start(record, selection)?, selection, data)
+    }
+
+    /// Writes a selection of array number `record`, in a file that repeats the array from byte 0.
+    pub fn write_record<T: Element>(
+        &mut self,
+        record: u64,
+        selection: &Selection,
+        data: &[T],
+    ) -> Result<Stats, Error> {
+        self.write_selection(record_start(record, selection)?, selection, data)
+    }
+
+    /// Reads a selection of the array that starts at byte `start` of the file.
+    pub fn read_selection<T: Element>(
+        &mut self,
+        start: u64,
+        selection: &Selection,
+        data: &mut [T],
+    ) -> Result<Stats, Error> {
+        self.read_request(Request::selected(start, selection, data, Direction::Read)?, data)
+    }
+
+    /// Writes a selection of the array that starts at byte `start` of the file.
+    pub fn write_selection<T: Element>(
+        &mut self,
+        start: u64,
+        selection: &Selection,
+        data: &[T],
+    ) -> Result<Stats, Error> {
+        self.write_request(Request::selected(start, selection, data, Direction::Write)?, data)
+    }
+
+    /// Fills `data` from a view. `offset` counts the bytes that the view shows.
+    pub fn read<T: Element>(
+        &mut self,
+        view: &View,
+        offset: u64,
+        data: &mut [T],
+    ) -> Result<Stats, Error> {
+        self.read_scattered(view, offset, &whole(data)?, data)
+    }
+
+    /// Writes `data` through a view. `offset` counts the bytes that the view shows.
+    pub fn write<T: Element>(
+        &mut self,
+        view: &View,
+        offset: u64,
+        data: &[T],
+    ) -> Result<Stats, Error> {
+        self.write_scattered(view, offset, &whole(data)?, data)
+    }
+
+    /// Like [`read`](Self::read), into the bytes of `data` that `memory` describes.
+    pub fn read_scattered<T: Element>(
+        &mut self,
+        view: &View,
+        offset: u64,
+        memory: &Layout,
+        data: &mut [T],
+    ) -> Result<Stats, Error> {
+        self.read_request(Request::new(view, offset, memory, Direction::Read)?, data)
+    }
+
+    /// Like [`write`](Self::write), from the bytes of `data` that `memory` describes.
+    pub fn write_scattered<T: Element>(
+        &mut self,
+        view: &View,
+        offset: u64,
+        memory: &Layout,
+        data: &[T],
+    ) -> Result<Stats, Error> {
+        self.write_request(Request::new(view, offset, memory, Direction::Write)?, data)
+    }
+
+    /// Whether locks are known to exclude writers on every host.
+    #[doc(hidden)]
+    pub fn has_global_locks(&self) -> bool {
+        self.global_locks
+    }
+
+    /// Records what a collective open has found out about locks.
+    #[doc(hidden)]
+    pub fn set_global_locks(&mut self, global: bool) {
+        self.global_locks = global;
+    }
+
+    /// Plain reads, writes and locks.
+    #[doc(hidden)]
+    pub fn access(&mut self) -> Access<'_> {
+        Access::new(&mut self.handle)
+    }
+
+    /// Fails unless the file is open for this direction.
+    #[doc(hidden)]
+    pub fn check(&self, direction: Direction) -> Result<(), Error> {
+        let (operation, cause) = match direction {
+            Direction::Read if !self.readable => ("read", "it is open for writing only"),
+            Direction::Write if !self.writable => ("write", "it is open for reading only"),
+            _ => return Ok(()),
+        };
+        Err(self.handle.failure(operation, io::Error::new(io::ErrorKind::PermissionDenied, cause)))
+    }
+
+    fn read_request<T: Element>(
+        &mut self,
+        request: Request,
+        data: &mut [T],
+    ) -> Result<Stats, Error> {
+        self.check(Direction::Read)?;
+        let plan = Plan::new(request, &self.options);
+        let access = Access::new(&mut self.handle);
+        transfer::read(access, &mut self.scratch, plan, self.options.atomic, data)
+    }
+
+    fn write_request<T: Element>(&mut self, request: Request, data: &[T]) -> Result<Stats, Error> {
+        self.check(Direction::Write)?;
+        let mut plan = Plan::new(request, &self.options);
+        if !self.sieves_writes() {
+            plan.stop_sieving(0);
+        }
+        let access = Access::new(&mut self.handle);
+        transfer::write(access, &mut self.scratch, plan, self.options.atomic, data)
+    }
+}
+
+fn record_start(record: u64, selection: &Selection) -> Result<u64, Error> {
+    record.checked_mul(selection.file().extent() as u64).ok_or(Error::Overflow)
+}
+
+/// The fields of every element of `data`.
+fn whole<T: Element>(data: &[T]) -> Result<Layout, Error> {
+    Ok(Layout::of::<T>().contiguous(data.len())?)
+}

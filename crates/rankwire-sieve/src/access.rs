@@ -126,7 +126,9 @@ impl<'a> Access<'a> {
             self.stats.lock_calls += 1;
             match self.handle.storage.unlock(range.clone()) {
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
-                result => return result.map_err(|cause| self.failure("unlock", range.start, cause)),
+                result => {
+                    return result.map_err(|cause| self.failure("unlock", range.start, cause));
+                }
             }
         }
     }

@@ -85,7 +85,8 @@ fn locate(request: &Request, positions: Range<u64>) -> (usize, usize) {
 /// The distance from a window of `len` bytes at `offset` to displacement 0 of the file's layout.
 fn shift(request: &Request, positions: &Range<u64>, offset: u64, len: usize) -> isize {
     assert!(positions.start < positions.end && positions.end <= request.len);
-    let (shift, reach) = (request.base as i64 - offset as i64, request.file.span(positions.clone()));
+    let (shift, reach) =
+        (request.base as i64 - offset as i64, request.file.span(positions.clone()));
     assert!(reach.start + shift >= 0 && reach.end + shift <= len as i64, "a window holds its data");
     shift as isize
 }

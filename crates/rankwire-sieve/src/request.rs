@@ -68,9 +68,9 @@ impl Request {
         data: &[T],
         direction: Direction,
     ) -> Result<Self, Error> {
-        if T::SHAPE != selection.element() {
-            let (selection, data) = (selection.element().to_string(), T::SHAPE.to_string());
-            return Err(Error::WrongElement { selection, data });
+        let [selected, given] = [selection.element(), T::SHAPE].map(ToString::to_string);
+        if selected != given || selection.element_size() != size_of::<T>() {
+            return Err(Error::WrongElement { selection: selected, data: given });
         } else if data.len() != selection.memory_len() {
             return Err(Error::WrongLength { selection: selection.memory_len(), data: data.len() });
         }

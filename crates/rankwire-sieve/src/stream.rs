@@ -53,7 +53,11 @@ impl Stream {
             let (mut low, mut start) = (tile.saturating_sub(half).max(range.start), tile);
             while low < start {
                 let middle = low + (start - low) / 2;
-                if self.pieces_in(middle..tile + 1) == 1 { start = middle } else { low = middle + 1 }
+                if self.pieces_in(middle..tile + 1) == 1 {
+                    start = middle
+                } else {
+                    low = middle + 1
+                }
             }
             whole(start, len).then_some(start)
         })

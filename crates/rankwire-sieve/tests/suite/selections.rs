@@ -1,0 +1,57 @@
+//! Parts of arrays, and records of them.
+
+use rankwire_sieve::layout::{Block, Element, Selection, as_bytes};
+use rankwire_sieve::{Options, View};
+
+use crate::Result;
+use crate::ram::Ram;
+
+#[test]
+fn blocks_with_ghosts_fill_records_and_keep_their_ghosts() -> Result {
+    let (ram, mut file) = Ram::holding(b"", Options::new())?;
+    let blocks = [(0, 2), (2, 3)];
+    for (record, (start, width)) in [1, 0].into_iter().flat_map(|r| blocks.map(|block| (r, block)))
+    {
+        let part = Selection::subarray::<i32>([3, 5], Block::new([0, start], [3, width])?)?;
+        let part = part.with_ghosts(1)?;
+        let mut grid = vec![-1; part.memory_len()];
+        for (row, column) in (0..3).flat_map(|row| (0..width).map(move |column| (row, column))) {
+            grid[(row + 1) * (width + 2) + column + 1] =
+                (record * 15 + row * 5 + start + column) as i32;
+        }
+        assert_eq!(file.write_record(record as u64, &part, &grid)?.pieces(), 3);
+        let mut back = vec![-1; grid.len()];
+        file.read_record(record as u64, &part, &mut back)?;
+        assert_eq!(back, grid);
+    }
+    assert_eq!(ram.state().bytes, as_bytes(&(0..30).collect::<Vec<i32>>()));
+    Ok(())
+}
+
+#[test]
+fn an_array_can_follow_a_header() -> Result {
+    let (ram, mut file) = Ram::holding(b"head.....", Options::new())?;
+    let part = Selection::indexed::<u8>(5, [Some(4), None, Some(0), Some(1)])?;
+    assert_eq!(file.write_selection(4, &part, b"z?ab")?.pieces(), 2);
+    let mut back = *b"----";
+    file.read_selection(4, &part, &mut back)?;
+    assert_eq!((&ram.state().bytes[..], &back), (&b"headab..z"[..], b"z-ab"));
+    Ok(())
+}
+
+#[test]
+fn padding_never_reaches_the_file() -> Result {
+    #[derive(Clone, Copy, Debug, PartialEq, Element)]
+    #[repr(C)]
+    struct Padded(u8, [u16; 1]);
+    let data = [b"aAA", b"bBB"].map(|b| Padded(b[0], [u16::from_ne_bytes([b[1], b[2]])]));
+
+    let (ram, mut file) = Ram::holding(b"..............", Options::new())?;
+    file.write(&View::contiguous(8), 0, &data)?;
+    file.write_record(0, &Selection::indexed::<Padded>(2, [1, 0])?, &data)?;
+    assert_eq!(ram.state().bytes, b"b.BBa.AAaAAbBB");
+    let mut back = [Padded(0, [0]); 2];
+    file.read(&View::contiguous(8), 0, &mut back)?;
+    assert_eq!(back, data);
+    Ok(())
+}

@@ -32,16 +32,15 @@ impl<R: BufRead> Words<'_, R> {
             let byte = byte.map_err(|cause| unreadable(self.path, cause))?;
             self.line_ends += u64::from(byte == b'\r' || (byte == b'\n' && self.previous != b'\r'));
             self.previous = byte;
-            if !byte.is_ascii_whitespace() {
-                self.line = self.line_ends + 1;
-                self.word.push(byte);
-            } else if !self.word.is_empty() {
-                break;
-            }
-            if self.word == "\u{feff}".as_bytes() {
-                self.word.clear();
-            } else if self.word.len() > LONGEST_WORD {
-                break;
+            self.word.push(byte);
+            match without_final_space(&self.word) {
+                Some(0) => self.word.clear(),
+                Some(len) => {
+                    self.word.truncate(len);
+                    break;
+                }
+                None if self.word.len() > LONGEST_WORD => break,
+                None => self.line = self.line_ends + 1,
             }
         }
         Ok(())
@@ -73,6 +72,15 @@ impl<R: BufRead> Words<'_, R> {
             number => Ok(number),
         }
     }
+}
+
+/// The length of `word` before its last character, if that is a space or a byte-order mark.
+fn without_final_space(word: &[u8]) -> Option<usize> {
+    if word.last()?.is_ascii_whitespace() {
+        return Some(word.len() - 1);
+    }
+    let is_space = |last: char| last.is_whitespace() || last == '\u{feff}';
+    str::from_utf8(word).ok()?.strip_suffix(is_space).map(str::len)
 }
 
 pub(super) fn unreadable(path: &Path, cause: io::Error) -> Error {

@@ -34,6 +34,7 @@ fn line_ends_spacing_and_what_follows_make_no_difference() -> Result {
         MAP.replace('\n', " \t\n\n  "),
         MAP.replace(' ', "\n"),
         MAP.replace(' ', "\t"),
+        MAP.replace(' ', "\u{a0}"),
         MAP.trim_end().into(),
         format!("\u{feff}\n{MAP}"),
         format!("{MAP}\nObtained 10 stack frames.\nmodel.exe() [0x13ff8e7]\n"),

@@ -11,7 +11,7 @@ use crate::disk::Disk;
 use crate::error::Error;
 use crate::options::{Mode, Options};
 use crate::plan::Plan;
-use crate::request::{Direction, Request};
+use crate::request::{Direction, Request, record_start, whole};
 use crate::stats::Stats;
 use crate::storage::Storage;
 use crate::transfer::{self, Scratch};
@@ -237,7 +237,25 @@ impl SievedFile {
         Err(self.handle.failure(operation, io::Error::new(io::ErrorKind::PermissionDenied, cause)))
     }
 
-    fn read_request<T: Element>(
+    /// The widest hole that may be passed over in this direction, unless none may.
+    #[doc(hidden)]
+    pub fn gap(&self, direction: Direction) -> Option<u64> {
+        let Options { read, write, .. } = self.options;
+        match direction {
+            Direction::Read => (read.mode != Mode::Never).then_some(read.gap),
+            Direction::Write => self.sieves_writes().then_some(write.gap),
+        }
+    }
+
+    /// The pieces in the first `len` bytes of `request`.
+    #[doc(hidden)]
+    pub fn count_pieces(&mut self, request: &Request, len: u64) -> u64 {
+        self.scratch.census.count(request, len.min(request.len))
+    }
+
+    /// Carries out a request that was made for reading.
+    #[doc(hidden)]
+    pub fn read_request<T: Element>(
         &mut self,
         request: Request,
         data: &mut [T],
@@ -248,7 +266,13 @@ impl SievedFile {
         transfer::read(access, &mut self.scratch, plan, self.options.atomic, data)
     }
 
-    fn write_request<T: Element>(&mut self, request: Request, data: &[T]) -> Result<Stats, Error> {
+    /// Carries out a request that was made for writing.
+    #[doc(hidden)]
+    pub fn write_request<T: Element>(
+        &mut self,
+        request: Request,
+        data: &[T],
+    ) -> Result<Stats, Error> {
         self.check(Direction::Write)?;
         let mut plan = Plan::new(request, &self.options);
         if !self.sieves_writes() {
@@ -257,13 +281,4 @@ impl SievedFile {
         let access = Access::new(&mut self.handle);
         transfer::write(access, &mut self.scratch, plan, self.options.atomic, data)
     }
-}
-
-fn record_start(record: u64, selection: &Selection) -> Result<u64, Error> {
-    record.checked_mul(selection.file().extent() as u64).ok_or(Error::Overflow)
-}
-
-/// The fields of every element of `data`.
-fn whole<T: Element>(data: &[T]) -> Result<Layout, Error> {
-    Ok(Layout::of::<T>().contiguous(data.len())?)
 }

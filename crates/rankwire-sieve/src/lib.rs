@@ -112,7 +112,7 @@ pub use view::View;
 #[doc(hidden)]
 pub mod hooks {
     pub use crate::access::{Access, with_request};
-    pub use crate::options::{parse_buffer, parse_size};
-    pub use crate::request::Direction;
+    pub use crate::options::{parse_buffer, parse_size, parse_switch};
+    pub use crate::request::{Direction, Request, record_start, whole};
     pub use crate::size::ExactSize;
 }

@@ -214,7 +214,8 @@ fn parse_mode(name: &str, value: &str) -> Result<Mode, Error> {
     }
 }
 
-fn parse_switch(name: &str, value: &str) -> Result<bool, Error> {
+/// Parses the value of the variable `name` as true or false.
+pub fn parse_switch(name: &str, value: &str) -> Result<bool, Error> {
     match &*value.to_ascii_lowercase() {
         "true" | "1" => Ok(true),
         "false" | "0" => Ok(false),

@@ -19,7 +19,7 @@ pub enum Direction {
 
 /// Two streams of the same length. A *position* is the number of a byte in both.
 #[derive(Clone, Debug)]
-pub(crate) struct Request {
+pub struct Request {
     pub(crate) direction: Direction,
     /// As many repeats of the view as the request touches.
     pub(crate) file: Stream,
@@ -32,7 +32,8 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    pub(crate) fn new(
+    /// The request for `memory`, from `offset` of `view` on.
+    pub fn new(
         view: &View,
         offset: u64,
         memory: &Layout,
@@ -62,7 +63,7 @@ impl Request {
     }
 
     /// The request for a selection of the array at `start`, with `data` as its memory.
-    pub(crate) fn selected<T: Element>(
+    pub fn selected<T: Element>(
         start: u64,
         selection: &Selection,
         data: &[T],
@@ -75,6 +76,26 @@ impl Request {
             return Err(Error::WrongLength { selection: selection.memory_len(), data: data.len() });
         }
         Self::new(&View::new(start, selection.file())?, 0, selection.memory(), direction)
+    }
+
+    /// The repeats of the view that the request touches, and their bytes that come before it.
+    pub fn file(&self) -> (&Layout, u64) {
+        (&self.file.layout, self.file.skip)
+    }
+
+    /// The layout of memory.
+    pub fn memory(&self) -> &Layout {
+        &self.memory.layout
+    }
+
+    /// The offset in the file of displacement 0 of [`file`](Self::file).
+    pub fn base(&self) -> u64 {
+        self.base
+    }
+
+    /// From the first byte in the file to the last. It is empty if the request is.
+    pub fn span(&self) -> Range<u64> {
+        self.span.clone()
     }
 
     /// The file offset of `position`, and how many bytes are consecutive there, up to `limit`.
@@ -107,4 +128,14 @@ impl Request {
     fn clipped(&self, position: u64, limit: u64) -> Range<u64> {
         position..position.saturating_add(limit).min(self.len)
     }
+}
+
+/// Where array number `record` starts, in a file that repeats the array of `selection`.
+pub fn record_start(record: u64, selection: &Selection) -> Result<u64, Error> {
+    record.checked_mul(selection.file().extent() as u64).ok_or(Error::Overflow)
+}
+
+/// The fields of every element of `data`.
+pub fn whole<T: Element>(data: &[T]) -> Result<Layout, Error> {
+    Ok(Layout::of::<T>().contiguous(data.len())?)
 }

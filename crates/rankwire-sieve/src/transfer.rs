@@ -15,7 +15,7 @@ use crate::storage::Lock;
 #[derive(Debug, Default)]
 pub(crate) struct Scratch {
     buffer: Buffer,
-    census: Census,
+    pub(crate) census: Census,
 }
 
 pub(crate) fn read<T: Element>(
@@ -28,7 +28,7 @@ pub(crate) fn read<T: Element>(
     let request = plan.request.clone();
     let mut target = Target::new(&request, data)?;
     if atomic && request.len > 0 {
-        access.lock_whole(request.span.clone(), Lock::Shared)?;
+        access.lock_whole(request.span(), Lock::Shared)?;
     }
     let mut done = 0;
     for Window { file, data, route } in plan {
@@ -63,7 +63,7 @@ pub(crate) fn write<T: Element>(
     let request = plan.request.clone();
     let source = Source::new(&request, data)?;
     if atomic && request.len > 0 {
-        access.lock_whole(request.span.clone(), Lock::Exclusive)?;
+        access.lock_whole(request.span(), Lock::Exclusive)?;
     }
     while let Some(Window { file, data, route }) = plan.next() {
         if route == Route::Sieved {

@@ -126,6 +126,9 @@ pub enum ErrorKind {
     /// The call came from another thread than the one that started MPI.
     #[error("only the thread that started MPI may call it")]
     WrongThread,
+    /// A layout does not fit its buffer.
+    #[error(transparent)]
+    Layout(#[from] rankwire_layout::Error),
     /// An MPI call failed.
     #[error(transparent)]
     Mpi(#[from] MpiError),

@@ -22,7 +22,7 @@ pub use create::Share;
 pub use error::{Error, ErrorKind};
 pub use group::Group;
 pub use members::Members;
-pub use p2p::{PendingRecv, PendingSend};
+pub use p2p::{Batch, Halo, PendingBatch, PendingRecv, PendingSend};
 pub use rankwire_datatype::MpiError;
 pub use rankwire_layout as layout;
 pub use runtime::{Runtime, run};

@@ -71,6 +71,11 @@ impl<'a> Operation<'a> {
         &self.channel.wire
     }
 
+    /// This operation, to be taken up again by a later call.
+    pub(crate) fn suspend(&self) -> Suspended {
+        Suspended { group: self.group.clone(), name: self.name, peer: self.peer() }
+    }
+
     pub(crate) fn channel(&self) -> &'a Channel {
         self.channel
     }
@@ -207,6 +212,20 @@ impl<'a> Operation<'a> {
         let mut group = self.group.clone();
         group.mode = Mode::Agreed;
         group
+    }
+}
+
+/// An operation that is pending between two calls. It keeps its group open.
+#[derive(Debug)]
+pub(crate) struct Suspended {
+    group: Group,
+    name: &'static str,
+    peer: (Source, Tag),
+}
+
+impl Suspended {
+    pub(crate) fn resume(&self) -> Result<Operation<'_>, Error> {
+        Operation::begin(&self.group, self.name)?.with(self.peer.0, self.peer.1)
     }
 }
 

@@ -1,10 +1,14 @@
 //! Messages of plain elements between two members.
 
+mod batch;
+mod halo;
 mod pending_recv;
 mod pending_send;
 mod receive;
 mod send;
 
+pub use batch::{Batch, PendingBatch};
+pub use halo::Halo;
 pub use pending_recv::PendingRecv;
 pub use pending_send::PendingSend;
 

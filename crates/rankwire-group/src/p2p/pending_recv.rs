@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::fmt;
 use std::rc::Rc;
 
-use rankwire_layout::Element;
+use rankwire_layout::{Element};
 
-use super::receive::{length, refusal, start_receive};
+use super::receive::{Expected, refusal, start_receive};
 use crate::engine::Message;
 use crate::engine::progress::{self, Task};
 use crate::engine::wire::{Posted, Receiver, Wire};
 use crate::ffi::Request;
-use crate::operation::Operation;
+use crate::operation::{Operation, Suspended};
 use crate::{Envelope, Error, ErrorKind, Group, Source, Tag};
 
 impl Group {
@@ -43,7 +43,7 @@ impl Group {
         tag: impl Into<Tag>,
     ) -> Result<PendingRecv<T>, Error> {
         let operation = Operation::begin(self, "irecv")?.with(source, tag)?;
-        Ok(PendingRecv::post(self, &operation, vector))
+        Ok(PendingRecv::post(&operation, Expected::of::<T>(operation.wire()), vector))
     }
 }
 
@@ -55,12 +55,12 @@ impl Group {
 pub struct PendingRecv<T: Element> {
     receive: Rc<Incoming<T>>,
     posted: Option<Posted>,
-    group: Group,
-    from: (Source, Tag),
+    operation: Suspended,
 }
 
 struct Incoming<T> {
     wire: Rc<Wire>,
+    expected: Expected,
     vector: RefCell<Vec<T>>,
     stage: RefCell<Stage>,
 }
@@ -72,15 +72,16 @@ enum Stage {
 }
 
 impl<T: Element> PendingRecv<T> {
-    fn post(group: &Group, operation: &Operation<'_>, vector: Vec<T>) -> Self {
+    pub(super) fn post(operation: &Operation<'_>, expected: Expected, vector: Vec<T>) -> Self {
         let (wire, from) = (operation.wire(), operation.peer());
         let receive = Rc::new(Incoming {
             wire: Rc::clone(wire),
+expected,
             vector: RefCell::new(vector),
             stage: RefCell::new(Stage::Unmatched),
         });
         let posted = wire.post(from.0, from.1, receive.clone());
-        Self { receive, posted, group: group.clone(), from }
+        Self { receive, posted, operation: operation.suspend() }
     }
 
     /// Advances pending work once, and says whether the message has arrived.
@@ -95,9 +96,9 @@ impl<T: Element> PendingRecv<T> {
     ///
     /// As for [`Group::recv_vec`].
     pub fn wait(self) -> Result<(Vec<T>, Envelope), Error> {
-        let (source, tag) = self.from;
-        let operation = Operation::begin(&self.group, "irecv")?.with(source, tag)?;
-        let Incoming { wire, vector, stage } = &*self.receive;
+        let operation = self.operation.resume()?;
+        let (source, _) = operation.peer();
+        let Incoming { wire, expected, vector, stage } = &*self.receive;
         let unmatched = || matches!(*stage.borrow(), Stage::Unmatched);
         operation.wait(|long| {
             (self.receive.advance() || long && unmatched() && wire.is_deserted(source))
@@ -111,7 +112,7 @@ impl<T: Element> PendingRecv<T> {
         let mut vector = vector.take();
         // SAFETY: MPI has written the fields of that many elements.
         unsafe { vector.set_len(envelope.count::<T>()) };
-        operation.trace_received(T::SHAPE, envelope);
+        operation.trace_received(expected.shape, envelope);
         Ok((vector, envelope))
     }
 
@@ -136,15 +137,14 @@ impl<T: Element> Drop for PendingRecv<T> {
 
 impl<T: Element> fmt::Debug for PendingRecv<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (source, tag) = self.from;
-        f.debug_struct("PendingRecv").field("source", &source).field("tag", &tag).finish()
+f.debug_tuple("PendingRecv").field(&self.operation).finish()
     }
 }
 
 impl<T: Element> Receiver for Incoming<T> {
     fn matched(self: Rc<Self>, message: Message) {
         let envelope = message.envelope();
-        self.stage.replace(match length(&self.wire, &message, T::SHAPE) {
+        self.stage.replace(match self.expected.count::<T>(&message) {
             Ok(len) => {
                 let room = super::room(&mut self.vector.borrow_mut(), len);
                 // SAFETY: the loop keeps the vector, and nobody takes it, until the request is done.

@@ -9,7 +9,7 @@ use rankwire_layout::Element;
 use crate::engine::progress::{self, Task};
 use crate::engine::wire::Wire;
 use crate::ffi::{Request, Span};
-use crate::operation::Operation;
+use crate::operation::{Operation, Suspended};
 use crate::{Error, ErrorKind, Group};
 
 impl Group {
@@ -34,7 +34,7 @@ impl Group {
         let wire = operation.wire();
         operation.trace(T::SHAPE, data.as_ref().len() * T::SHAPE.data_size);
         let send = Outgoing::start(wire, (dest, tag), wire.codes.of(T::SHAPE), data);
-        Ok(PendingSend { send: operation.check(send)?, group: self.clone(), to: (dest, tag) })
+        Ok(PendingSend::new(&operation, operation.check(send)?))
     }
 }
 
@@ -42,11 +42,14 @@ impl Group {
 #[must_use = "the data comes back from `wait`"]
 pub struct PendingSend<D> {
     pub(super) send: Rc<Outgoing<D>>,
-    pub(super) group: Group,
-    pub(super) to: (usize, u32),
+    operation: Suspended,
 }
 
 impl<D> PendingSend<D> {
+    pub(super) fn new(operation: &Operation<'_>, send: Rc<Outgoing<D>>) -> Self {
+        Self { send, operation: operation.suspend() }
+    }
+
     /// Advances pending work once, and says whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> bool {
         progress::step();
@@ -59,7 +62,7 @@ impl<D> PendingSend<D> {
     ///
     /// If MPI has ended.
     pub fn wait(self) -> Result<D, Error> {
-        let operation = Operation::begin(&self.group, "isend")?.with(self.to.0, self.to.1)?;
+        let operation = self.operation.resume()?;
         operation.wait(|_| self.send.advance().then_some(()));
         // SAFETY: MPI is done with the data, and only this handle ever takes it.
         let data = unsafe { (*self.send.data.get()).take() };
@@ -69,7 +72,7 @@ impl<D> PendingSend<D> {
 
 impl<D> fmt::Debug for PendingSend<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PendingSend").field("dest", &self.to.0).field("tag", &self.to.1).finish()
+        f.debug_tuple("PendingSend").field(&self.operation).finish()
     }
 }
 

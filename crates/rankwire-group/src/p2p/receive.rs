@@ -89,7 +89,7 @@ impl<T: Element> Target<'_, T> {
     pub(super) fn receive(mut self, operation: &Operation<'_>) -> Result<Envelope, Error> {
         let message = operation.match_message()?;
         let envelope = message.envelope();
-        let fitting = length(operation.wire(), &message, T::SHAPE).and_then(|len| match &self {
+        let fitting = Expected::of::<T>(operation.wire()).count::<T>(&message).and_then(|len| match &self {
             Self::Slice(slice) if slice.len() < len => {
                 Err(format!("has {len} elements, but the buffer holds {}", slice.len()))
             }
@@ -132,24 +132,31 @@ pub(super) unsafe fn start_receive<T: Element>(
     Span::elements(start, len).and_then(|span| unsafe { message.start_receive(&span) }).or_fail()
 }
 
-/// The number of elements in a message, or why it holds none of this shape.
-#[inline]
-pub(super) fn length(wire: &Wire, message: &Message, shape: &Shape) -> Result<usize, String> {
-    let size = message.envelope().size();
-    check_type(message, wire.codes.of(shape), shape)?;
-    if !size.is_multiple_of(shape.data_size) {
-        return Err(format!("is no whole number of {shape}"));
-    }
-    Ok(size / shape.data_size)
+/// The type that a receive takes, and its code.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Expected {
+    pub(super) shape: &'static Shape,
+    pub(super) code: u32,
 }
 
-/// Succeeds unless the message is known to hold another type than `shape`, whose code is `code`.
-#[inline]
-pub(super) fn check_type(message: &Message, code: u32, shape: &Shape) -> Result<(), String> {
-    if message.code() == code || message.code() == UNTYPED || code == UNTYPED {
-        return Ok(());
+impl Expected {
+    #[inline]
+    pub(super) fn of<T: Element>(wire: &Wire) -> Self {
+        Self { shape: T::SHAPE, code: wire.codes.of(T::SHAPE) }
     }
-    Err(format!("holds {}, not {shape}", type_code::describe(message.code())))
+
+    /// How many `T` the message fills, or why it is refused.
+    #[inline]
+    pub(super) fn count<T: Element>(self, message: &Message) -> Result<usize, String> {
+        let (Self { shape, code }, size) = (self, message.envelope().size());
+        if message.code() != code && message.code() != UNTYPED && code != UNTYPED {
+            return Err(format!("holds {}, not {shape}", type_code::describe(message.code())));
+        }
+        if !size.is_multiple_of(T::SHAPE.data_size) {
+            return Err(format!("is no whole number of {shape}"));
+        }
+        Ok(size / T::SHAPE.data_size)
+    }
 }
 
 #[cold]

@@ -177,7 +177,8 @@ impl<'a, T: Element> PendingBatch<'a, T> {
         let group = group.clone();
         let mut pending = Self { batch, group, name, sends, receives, element: PhantomData };
         for Part { peer, tag, packed, .. } in &batch.receives {
-            let (operation, expected) = (operation.with(*peer, *tag)?, Expected { code, shape: T::SHAPE });
+            let (operation, expected) =
+                (operation.with(*peer, *tag)?, Expected { code, shape: T::SHAPE });
             pending.receives.push(PendingRecv::post(&operation, expected, packed.take()));
         }
         for Part { peer, tag, layout, packed } in &batch.sends {

@@ -51,7 +51,8 @@ impl<T: Element> Halo<T> {
         let rank = group.rank().map_err(|error| group.error("halo", error.kind().clone()))?;
         let block = slicer.block(rank);
         let lens = part.memory_shape().iter().zip(part.block().unwrap_or(&block).shape());
-        let ghosts: Vec<usize> = lens.map(|(outer, inner)| outer.saturating_sub(*inner) / 2).collect();
+        let ghosts: Vec<usize> =
+            lens.map(|(outer, inner)| outer.saturating_sub(*inner) / 2).collect();
         let batch = if slicer.ranks() > group.size() {
             Err(format!("the slicer has {} ranks, but the group {}", slicer.ranks(), group.size()))
         } else if part.block() != Some(&block) || part.shape() != slicer.shape() {
@@ -61,7 +62,8 @@ impl<T: Element> Halo<T> {
         } else {
             plan::<T>(slicer, rank, part, &ghosts).map_err(|error| error.to_string())
         };
-        let detail = format!("{slicer:?}, ghosts {ghosts:?}, order {:?}, {}", part.order(), T::SHAPE);
+        let detail =
+            format!("{slicer:?}, ghosts {ghosts:?}, order {:?}, {}", part.order(), T::SHAPE);
         let check = batch.as_ref().map(drop).map_err(Clone::clone);
         let group = duplicate(group, "halo", (&detail, check), false)?;
         let batch = batch.unwrap_or_default();
@@ -82,7 +84,8 @@ impl<T: Element> Halo<T> {
     pub fn start(&self, grid: &[T]) -> Result<PendingBatch<'_, T>, Error> {
         if grid.len() != self.len {
             let (len, expected) = (grid.len(), self.len);
-            let cause = format!("the grid has {len} elements, but the block with its ghosts {expected}");
+            let cause =
+                format!("the grid has {len} elements, but the block with its ghosts {expected}");
             return Err(self.group.error("halo", ErrorKind::InvalidArgument(cause)));
         }
         PendingBatch::start(&self.group, "halo", &self.batch, grid)
@@ -157,7 +160,8 @@ fn plan<T: Element>(
     let mut batch = Batch::new();
     for (peer, [sent, received]) in by_peer {
         // The peer sees each step with the opposite sign, and so the parts in the opposite order.
-        let (sent, received) = (Layout::structure(sent.into_iter().rev())?, Layout::structure(received)?);
+        let (sent, received) =
+            (Layout::structure(sent.into_iter().rev())?, Layout::structure(received)?);
         if !sent.is_empty() {
             batch = batch.send(peer, NO_TAG, sent);
         }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::rc::Rc;
 
-use rankwire_layout::{Element};
+use rankwire_layout::Element;
 
 use super::receive::{Expected, refusal, start_receive};
 use crate::engine::Message;
@@ -76,7 +76,7 @@ impl<T: Element> PendingRecv<T> {
         let (wire, from) = (operation.wire(), operation.peer());
         let receive = Rc::new(Incoming {
             wire: Rc::clone(wire),
-expected,
+            expected,
             vector: RefCell::new(vector),
             stage: RefCell::new(Stage::Unmatched),
         });
@@ -137,7 +137,7 @@ impl<T: Element> Drop for PendingRecv<T> {
 
 impl<T: Element> fmt::Debug for PendingRecv<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-f.debug_tuple("PendingRecv").field(&self.operation).finish()
+        f.debug_tuple("PendingRecv").field(&self.operation).finish()
     }
 }
 

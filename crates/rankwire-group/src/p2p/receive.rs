@@ -89,12 +89,13 @@ impl<T: Element> Target<'_, T> {
     pub(super) fn receive(mut self, operation: &Operation<'_>) -> Result<Envelope, Error> {
         let message = operation.match_message()?;
         let envelope = message.envelope();
-        let fitting = Expected::of::<T>(operation.wire()).count::<T>(&message).and_then(|len| match &self {
-            Self::Slice(slice) if slice.len() < len => {
-                Err(format!("has {len} elements, but the buffer holds {}", slice.len()))
-            }
-            _ => Ok(len),
-        });
+        let fitting =
+            Expected::of::<T>(operation.wire()).count::<T>(&message).and_then(|len| match &self {
+                Self::Slice(slice) if slice.len() < len => {
+                    Err(format!("has {len} elements, but the buffer holds {}", slice.len()))
+                }
+                _ => Ok(len),
+            });
         let len = match fitting {
             Ok(len) => len,
             Err(reason) => {

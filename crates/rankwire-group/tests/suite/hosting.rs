@@ -1,0 +1,127 @@
+//! Programs that start and end MPI themselves, or read the environment when they do.
+
+use std::process::Command;
+
+use anyhow::Result;
+use rankwire_group::{ErrorKind, Runtime};
+
+use crate::samples::{BEYOND_EAGER, assert_fails, ring};
+
+const IS_RANK: &str = "RANKWIRE_HOSTED_RANK";
+const FINISHED: &str = "this rank has come to the end";
+
+/// Runs the calling test again as two ranks, in which it runs `program`. Returns whether the job
+/// succeeded and what it printed, or nothing within a rank.
+fn host(variables: &[(&str, &str)], program: fn() -> Result<()>) -> Result<Option<(bool, String)>> {
+    if std::env::var_os(IS_RANK).is_some() {
+        program()?;
+        println!("{FINISHED}");
+        return Ok(None);
+    }
+    let launcher = rankwire_test::mpiexec(2)?;
+    let output = Command::new("timeout")
+        .arg("60")
+        .arg(launcher.get_program())
+        .args(launcher.get_args())
+        .arg(std::env::current_exe()?)
+        .args(["--nocapture", "--exact", std::thread::current().name().unwrap_or_default()])
+        .envs(launcher.get_envs().filter_map(|(name, value)| Some((name, value?))))
+        .envs(variables.iter().copied())
+        .env(IS_RANK, "1")
+        .output()?;
+    let text = String::from_utf8([output.stdout, output.stderr].concat())?;
+    Ok(Some((output.status.success(), text)))
+}
+
+fn assert_succeeds(program: fn() -> Result<()>) -> Result<()> {
+    if let Some((succeeded, text)) = host(&[], program)? {
+        assert!(succeeded && text.matches(FINISHED).count() == 2, "{text}");
+        assert!(!text.contains("leaked"), "{text}");
+    }
+    Ok(())
+}
+
+#[test]
+fn handles_that_outlive_mpi_return_errors_and_drop_quietly() -> Result<()> {
+    assert_succeeds(|| {
+        let runtime = Runtime::start()?;
+        assert_eq!(Runtime::start().unwrap_err().kind(), &ErrorKind::AlreadyStarted);
+        let (world, team) = (runtime.world().clone(), runtime.world().subgroup("team", [1, 0])?);
+        let receive = team.irecv_vec::<u8>(0, 1)?;
+        let send =
+            team.isend(ring(&team)?.0, 0, vec![crate::samples::Sample::at(1); BEYOND_EAGER])?;
+        runtime.finish()?;
+
+        assert_fails(world.barrier(), "MPI has ended");
+        assert_fails(world.self_group(), "MPI has ended");
+        assert_fails(team.send(0, 0, &[0_u8]), "MPI has ended");
+        assert!(!receive.test() && send.test());
+        assert_fails(receive.wait(), "MPI has ended");
+        assert_fails::<Vec<crate::samples::Padded>>(send.wait(), "MPI has ended");
+        Ok(())
+    })
+}
+
+#[test]
+fn the_environment_sets_the_stall_limits() -> Result<()> {
+    let deadlock = || {
+        rankwire_group::run(|world| {
+            world.set_stall_abort(None);
+            world.recv_vec::<u8>(ring(world)?.0, 0).map(drop)
+        });
+        Ok(())
+    };
+    for (variables, expected) in [
+        (
+            [("RANKWIRE_STALL_REPORT", "0.1"), ("RANKWIRE_STALL_ABORT", "0.5")],
+            ["has waited 100ms", "stalled for 500ms"],
+        ),
+        (
+            [("RANKWIRE_STALL_REPORT", "never"), ("RANKWIRE_STALL_ABORT", "soon")],
+            ["ranks 0-1: ", "RANKWIRE_STALL_ABORT is \"soon\""],
+        ),
+    ] {
+        let Some((succeeded, text)) = host(&variables, deadlock)? else { break };
+        assert!(!succeeded && expected.iter().all(|part| text.contains(part)), "{text}");
+    }
+    Ok(())
+}
+
+#[cfg(feature = "mpi-0_8")]
+#[test]
+fn a_program_on_the_mpi_crate_adopts_and_borrows_communicators() -> Result<()> {
+    use mpi::traits::{Communicator, Destination, Source};
+    use rankwire_group::Group;
+
+    assert_succeeds(|| {
+        let early = Group::adopt("early", &mpi::topology::SimpleCommunicator::world());
+        assert_fails(early, "MPI has not been started");
+        let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+        let (world, rank) = (universe.world(), universe.world().rank());
+        let reversed =
+            world.split_by_color_with_key(mpi::topology::Color::with_value(0), -rank).unwrap();
+        let group = Group::adopt("reversed", &reversed)?;
+        assert_eq!(group.members().world_ranks(), [1, 0]);
+
+        let lent = group.to_communicator()?;
+        let other = ring(&group)?.0;
+        reversed.process_at_rank(other as i32).send(&1_u8);
+        lent.process_at_rank(other as i32).send(&2_u8);
+        group.send(other, 0, &[3_u8])?;
+        assert_eq!(group.recv_vec::<u8>(other, 0)?.0, [3]);
+        assert_eq!(lent.any_process().receive::<u8>().0, 2);
+        assert_eq!(reversed.any_process().receive::<u8>().0, 1);
+
+        let elsewhere =
+            || Group::adopt("thread", &mpi::topology::SimpleCommunicator::world()).map(drop);
+        assert_fails(
+            std::thread::spawn(elsewhere).join().unwrap(),
+            "only the thread that started MPI",
+        );
+        drop(group.isend(other, 0, vec![0_u8; BEYOND_EAGER])?);
+        drop((lent, reversed));
+        drop(universe);
+        assert_fails(group.barrier(), "MPI has ended");
+        Ok(())
+    })
+}

@@ -97,7 +97,7 @@ fn hand_over(alarm: &Comm, cause: &str) -> Result<(), ErrorKind> {
 }
 
 fn next_cause(alarm: &Comm) -> Option<(usize, String)> {
-    let message: Matched = alarm.probe().ok()??;
+    let message: Matched = alarm.probe(None).ok()??;
     let (rank, mut text) = (message.source, vec![0_u8; message.size]);
     // SAFETY: the buffer has the size of the message.
     unsafe { message.receive(&Span::bytes(text.as_mut_ptr(), text.len()).ok()?) }.ok()?;

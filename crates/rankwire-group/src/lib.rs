@@ -111,7 +111,7 @@ pub use runtime::{Runtime, run};
 pub mod hooks {
     pub use crate::create::duplicate;
     pub use crate::engine::agreement::Call;
-    pub use crate::engine::progress::{Task, register, step};
+    pub use crate::engine::progress::{Task, as_step, register, step};
     pub use crate::engine::wire::{Hold, Posted, Receiver, Slot, Wire};
     pub use crate::engine::{Message, UNTYPED};
     pub use crate::failure::{fail, warn};

@@ -86,6 +86,11 @@ impl<'a> Operation<'a> {
         self.peer.unwrap_or((Source::Any, Tag::Any))
     }
 
+    /// The group, the name and the label, as an error begins with them.
+    pub fn place(&self) -> impl fmt::Display + 'a {
+        Place { group: self.group, operation: self.name }
+    }
+
     /// An error of this operation.
     #[cold]
     pub fn error(&self, kind: ErrorKind) -> Error {
@@ -231,7 +236,7 @@ impl Suspended {
 
 impl fmt::Display for Operation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Place { group: self.group, operation: self.name }.fmt(f)?;
+        self.place().fmt(f)?;
         self.peer.iter().try_for_each(|(peer, tag)| write!(f, ", for {peer}, {tag}"))
     }
 }

@@ -114,9 +114,9 @@ impl<R, M> Matcher<R, M> {
     }
 
     /// The earliest message that fits a receive.
-    pub(super) fn peek(&self, source: Source, tag: Tag) -> Option<&M> {
+    pub(super) fn peek(&mut self, source: Source, tag: Tag) -> Option<&mut M> {
         let (_, &index) = self.queues.first(key(source, tag))?;
-        Some(&self.messages[index].0)
+        Some(&mut self.messages[index].0)
     }
 
     /// Takes the earliest message that fits a receive.

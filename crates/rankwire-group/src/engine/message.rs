@@ -25,6 +25,12 @@ impl Message {
         type_code::split(self.0.tag).1
     }
 
+    /// Whether it only keeps the turn of a message that has been opened. It holds no data.
+    #[inline]
+    pub fn is_stand_in(&self) -> bool {
+        self.0.is_stand_in()
+    }
+
     /// Starts to receive it.
     ///
     /// # Safety

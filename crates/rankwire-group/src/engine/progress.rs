@@ -76,7 +76,7 @@ pub fn step() {
 /// Runs `work`, which may call users' code, as a part of a step: that code cannot start an
 /// operation, and its panic ends the job, since MPI may be using borrowed memory.
 #[inline]
-pub(crate) fn as_step<R>(work: impl FnOnce() -> R) -> R {
+pub fn as_step<R>(work: impl FnOnce() -> R) -> R {
     let outer = LOOP.with(|state| state.stepping.replace(true));
     let result = failure::without_unwinding(work);
     LOOP.with(|state| state.stepping.set(outer));

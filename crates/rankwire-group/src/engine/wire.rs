@@ -49,6 +49,7 @@ pub struct Wire {
     /// A second communicator that the matcher does not drain.
     pub(super) side: Option<Comm>,
     pub(crate) codes: TypeCodes,
+    tag_bound: u32,
     pub(crate) scratch: RefCell<Scratch>,
     /// The buffer of the one agreement or count that can be in flight.
     pub(super) words: Cell<[i64; 4]>,
@@ -66,11 +67,13 @@ pub struct Wire {
 
 impl Wire {
     pub(super) fn new(name: &str, comm: Comm, side: Option<Comm>) -> Result<Self, ErrorKind> {
+        let tag_bound = ffi::tag_bound()?;
         Ok(Self {
             name: name.to_owned(),
             comm,
             side,
-            codes: TypeCodes::new(ffi::tag_bound()?),
+            codes: TypeCodes::new(tag_bound),
+            tag_bound,
             scratch: RefCell::default(),
             words: Cell::default(),
             balance: Cell::new(0),
@@ -124,7 +127,7 @@ impl Wire {
         Ok(request)
     }
 
-    /// Starts a send on the side communicator, with a ticket of at most `MAX_TAG`.
+    /// Starts a send on the side communicator, with a ticket up to the highest.
     ///
     /// # Safety
     ///
@@ -153,6 +156,16 @@ impl Wire {
     ) -> Result<Request, ErrorKind> {
         // SAFETY: by the caller's promise.
         unsafe { self.side()?.start_receive(source, ticket, span) }
+    }
+
+    /// Matches the next message of a ticket on the side communicator, if it has arrived.
+    pub fn probe_side(&self, from: (usize, u32)) -> Result<Option<Message>, ErrorKind> {
+        Ok(self.side()?.probe(Some(from))?.map(Message))
+    }
+
+    /// The highest tag of the side communicator.
+    pub fn highest_ticket(&self) -> u32 {
+        self.tag_bound
     }
 
     /// Starts `MPI_Ibarrier` on the side communicator, where it cannot meet an agreement.
@@ -224,7 +237,7 @@ impl Wire {
         // The first probe can miss a message that has arrived.
         let mut misses = 0;
         loop {
-            let found = self.matcher.borrow().peek(source, tag).map(Message::envelope);
+            let found = self.matcher.borrow_mut().peek(source, tag).map(|found| found.envelope());
             if found.is_some() || misses == 2 {
                 return found;
             }
@@ -236,6 +249,11 @@ impl Wire {
     #[inline]
     pub fn take_queued(&self, source: Source, tag: Tag) -> Option<Message> {
         self.matcher.borrow_mut().take(source, tag)
+    }
+
+    /// Like [`Self::take_queued`], but leaves a stand-in that keeps the message's turn.
+    pub fn open_queued(&self, source: Source, tag: Tag) -> Option<Message> {
+        self.matcher.borrow_mut().peek(source, tag).map(|queued| Message(queued.0.open()))
     }
 
     /// Matches arriving messages while receives wait, and says whether some still do.
@@ -256,7 +274,7 @@ impl Wire {
     /// Moves one message from MPI to its receive or to the queue, and says whether there was one.
     #[inline]
     pub(super) fn pull(&self) -> bool {
-        let Some(matched) = self.comm.probe().or_fail() else { return false };
+        let Some(matched) = self.comm.probe(None).or_fail() else { return false };
         self.balance.set(self.balance.get() - 1);
         let message = Message(matched);
         let (source, tag) = (message.envelope().source(), message.envelope().tag());

@@ -52,7 +52,8 @@ impl Request {
 /// A message that a matched probe has taken out of MPI's queue.
 #[derive(Debug)]
 pub(crate) struct Matched {
-    raw: ffi::MPI_Message,
+    /// A stand-in has none.
+    raw: Option<ffi::MPI_Message>,
     pub(crate) source: usize,
     pub(crate) tag: u32,
     pub(crate) size: usize,
@@ -60,16 +61,26 @@ pub(crate) struct Matched {
 }
 
 impl Matched {
+    /// Moves the message out, and leaves a stand-in whose receive does nothing.
+    pub(crate) fn open(&mut self) -> Self {
+        Self { raw: self.raw.take(), ..*self }
+    }
+
+    pub(crate) fn is_stand_in(&self) -> bool {
+        self.raw.is_none()
+    }
+
     /// `MPI_Imrecv`.
     ///
     /// # Safety
     ///
     /// `span` holds `self.size` bytes of data, and is left to MPI until the request is done.
     #[inline]
-    pub(crate) unsafe fn start_receive(mut self, span: &Span) -> Result<Request, ErrorKind> {
+    pub(crate) unsafe fn start_receive(self, span: &Span) -> Result<Request, ErrorKind> {
+        let Some(mut raw) = self.raw else { return Ok(Request::default()) };
         // SAFETY: the message is received once, as this call consumes it.
         Request::start(|request| unsafe {
-            call!(MPI_Imrecv(span.address, span.count, span.datatype.raw(), &mut self.raw, request))
+            call!(MPI_Imrecv(span.address, span.count, span.datatype.raw(), &mut raw, request))
         })
     }
 
@@ -79,8 +90,9 @@ impl Matched {
     ///
     /// `span` holds `self.size` bytes of data, and may be written.
     #[inline]
-    pub(crate) unsafe fn receive(mut self, span: &Span) -> Result<(), ErrorKind> {
-        let (datatype, message) = (span.datatype.raw(), &mut self.raw);
+    pub(crate) unsafe fn receive(self, span: &Span) -> Result<(), ErrorKind> {
+        let Some(mut raw) = self.raw else { return Ok(()) };
+        let (datatype, message) = (span.datatype.raw(), &mut raw);
         // SAFETY: the message is received once, as this call consumes it.
         Ok(unsafe {
             call!(MPI_Mrecv(span.address, span.count, datatype, message, ffi::RSMPI_STATUS_IGNORE))
@@ -89,16 +101,17 @@ impl Matched {
 }
 
 impl Comm {
-    /// `MPI_Improbe` for any source and tag.
+    /// `MPI_Improbe` for one source and tag, or for any.
     #[inline]
-    pub(crate) fn probe(&self) -> Result<Option<Matched>, ErrorKind> {
+    pub(crate) fn probe(&self, only: Option<(usize, u32)>) -> Result<Option<Matched>, ErrorKind> {
         let comm = self.raw()?;
         let mut status = MaybeUninit::<ffi::MPI_Status>::zeroed();
         let (mut found, mut count) = (0, 0);
         // SAFETY: the communicator is live, and a status is integers.
         unsafe {
             let mut raw = ffi::RSMPI_MESSAGE_NULL;
-            let (source, tag) = (ffi::RSMPI_ANY_SOURCE, ffi::RSMPI_ANY_TAG);
+            let any = (ffi::RSMPI_ANY_SOURCE, ffi::RSMPI_ANY_TAG);
+            let (source, tag) = only.map_or(any, |(source, tag)| (source as c_int, tag as c_int));
             call!(MPI_Improbe(source, tag, comm, &mut found, &mut raw, status.as_mut_ptr()))?;
             if found == 0 {
                 return Ok(None);
@@ -110,7 +123,13 @@ impl Comm {
                 call!(MPI_Get_elements_x(status, ffi::RANKWIRE_BYTE, &mut size))?;
             }
             let (source, tag) = (status.MPI_SOURCE as usize, status.MPI_TAG as u32);
-            Ok(Some(Matched { raw, source, tag, size: size as usize, thread_bound: PhantomData }))
+            Ok(Some(Matched {
+                raw: Some(raw),
+                source,
+                tag,
+                size: size as usize,
+                thread_bound: PhantomData,
+            }))
         }
     }
 

@@ -149,7 +149,7 @@ fn plan<T: Element>(
     let cells = |path: &[Overlap], side: fn(&Overlap) -> &Range<usize>| {
         let (start, shape): (Vec<usize>, Vec<usize>) =
             path.iter().map(side).map(|range| (range.start, range.len())).unzip();
-        Layout::of::<T>().subarray(part.memory_shape(), Block::new(start, shape)?, part.order())
+        Layout::of::<T>().subarray(part.memory_shape(), &Block::new(start, shape)?, part.order())
     };
     let mut by_peer: BTreeMap<usize, [Vec<(i64, Layout)>; 2]> = BTreeMap::new();
     for (peer, path) in &neighbours {

@@ -1,1 +1,38 @@
-//! The benchmark suites.
+//! The harness of the benchmark suites, which are the programs in `src/bin`.
+//!
+//! A suite declares cases. A case has some state, and methods that do the same work on it:
+//! rankwire's, its peers', and references that only give a sense of scale. The harness verifies each
+//! method, then times them in alternation, because a machine drifts too much for any figures but
+//! ratios within one launch. `cargo xtask bench` launches the suites and judges their targets.
+//!
+//! ```no_run
+//! use anyhow::ensure;
+//! use rankwire_benches::Target;
+//!
+//! fn main() -> std::process::ExitCode {
+//!     rankwire_benches::run("fill", |suite| {
+//!         let len = if suite.tiny() { 64 } else { 1 << 20 };
+//!         suite
+//!             .case("bytes", len as u64, &mut vec![0_u8; len])
+//!             .scrub(|data| Ok(data.fill(0)))
+//!             .verify(|data| Ok(ensure!(data.iter().all(|&byte| byte == 7))))
+//!             .rankwire(|data| Ok(data.fill(7)))
+//!             .peer("loop", |data| Ok(data.iter_mut().for_each(|byte| *byte = 7)))
+//!             .target(Target::speedup(0.9))
+//!             .run()
+//!     })
+//! }
+//! ```
+
+mod alternate;
+mod case;
+mod context;
+mod row;
+mod suite;
+mod target;
+#[cfg(feature = "criterion")]
+mod under_criterion;
+
+pub use case::Case;
+pub use row::{Context, Role, Row, Target};
+pub use suite::{Suite, run, run_with};

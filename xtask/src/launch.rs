@@ -97,7 +97,6 @@ pub enum Site {
 
 /// Whether each rank should keep to a core of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(dead_code)]
 pub enum Binding {
     Free,
     Cores,
@@ -136,7 +135,6 @@ impl Site {
     }
 
     /// The binding for a measurement: to cores, unless ranks would then share one.
-    #[allow(dead_code)]
     pub fn binding_for(&self, ranks: usize) -> Binding {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
         match self {

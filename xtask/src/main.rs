@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bench;
 mod cargo;
 mod demo;
 mod hosts;
@@ -29,10 +30,13 @@ enum Task {
     Test(test::Options),
     /// Run the MPI tests on each MPI and rank count
     TestMpi(matrix::Options),
+    /// Measure rankwire against its peers, or sweep a cluster's I/O options
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
         Task::Demo(options) => demo::run(&options),
         Task::Test(options) => test::run(&options),
         Task::TestMpi(options) => matrix::run(&options),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::install::{Need, Setup};
 use crate::launch::Placement;
 use crate::matrix::{self, Binary, Matrix};
-use crate::{cargo, process};
+use crate::{bench, cargo, process};
 
 /// The packages whose tests give the same result on every MPI, by the names of their folders.
 const WITHOUT_MPI: [&str; 6] = [
@@ -31,14 +31,6 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let site = placement.open()?;
     let mut matrix = Matrix::new(&site, &[]);
     let mut failures = Vec::new();
-    let mut attempt = |what: String, command: &mut Command| -> Result<()> {
-        println!("\n== {what}");
-        if !process::spawn(command)?.wait()?.success() {
-            failures.push(what);
-        }
-        Ok(())
-    };
-
     for (index, mpi) in mpis.iter().enumerate() {
         let built = matrix::build(mpi, &[])?;
         let binaries = matrix::list(mpi, &built, false)?;
@@ -48,17 +40,19 @@ pub fn run(options: &Options) -> Result<ExitCode> {
                 command.args(["--quiet", "--exact"]);
                 command.args(tests.iter().flat_map(|test| ["--skip", test]));
                 let what = format!("{}, {} {}", mpi.name, executable.package(), executable.name);
-                attempt(what, &mut command)?;
+                failures.extend(attempt(what, &mut command)?);
             }
         }
         if index == 0 {
             let mut command = cargo::command("test", mpi)?;
             command.args(["--doc", "--workspace", "--all-features", "--no-fail-fast", "--quiet"]);
             matrix.configure(mpi, &mut command)?;
-            attempt(format!("{}, doc tests", mpi.name), &mut command)?;
+            failures.extend(attempt(format!("{}, doc tests", mpi.name), &mut command)?);
         }
         println!("\n== {}, MPI tests", mpi.name);
         matrix.run_row(mpi, &binaries)?;
+        println!("\n== {}, benchmark suites at their tiny sizes", mpi.name);
+        failures.extend(bench::check_suites(&site, mpi, &built)?);
     }
 
     print!("\n{matrix}");
@@ -68,4 +62,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let passed = failures.is_empty() && matrix.passed();
     println!("{}", if passed { "All tests passed." } else { "Some tests FAILED." });
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Runs `command` under the heading `what`, which it returns if the command fails.
+fn attempt(what: String, command: &mut Command) -> Result<Option<String>> {
+    println!("\n== {what}");
+    Ok((!process::spawn(command)?.wait()?.success()).then_some(what))
 }

@@ -78,5 +78,4 @@ pub use rankwire_group as group;
 /// }
 /// # fn main() {}
 /// ```
-#[allow(clippy::test_attr_in_doctest)]
 pub use rankwire_derive::mpi_test;

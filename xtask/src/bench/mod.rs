@@ -1,0 +1,244 @@
+//! `cargo xtask bench`: builds suites, launches them, and reports on their rows.
+
+mod compare;
+mod report;
+#[path = "../../../benches/src/row.rs"]
+mod row;
+mod suites;
+
+use std::ffi::OsString;
+use std::fs;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use self::row::Row;
+use self::suites::Suite;
+use crate::cargo::{self, Executable};
+use crate::install::Setup;
+use crate::launch::{self, Placement, Site};
+use crate::mpi::{Family, Mpi};
+use crate::process;
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Run only the cases whose names contain one of these
+    filter: Vec<String>,
+    /// The suites to run, with commas [default: all but sweep]
+    #[arg(long, value_delimiter = ',')]
+    suite: Vec<Suite>,
+    /// Rank counts, with commas [default: the suite's own]
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = launch::rank_count)]
+    ranks: Vec<usize>,
+    /// Launch this often, and report the median of the ratios
+    #[arg(long, value_name = "N", default_value = "1")]
+    launches: NonZero<usize>,
+    /// The time to spend on each case [default: 0.25]
+    #[arg(long, value_name = "SECONDS")]
+    budget: Option<f64>,
+    /// Use tiny sizes, which check results and say nothing about speed
+    #[arg(long)]
+    tiny: bool,
+    /// Measure each method under criterion, which compares it with its last run
+    #[arg(long)]
+    criterion: bool,
+    /// A decomposition map in ParallelIO's text format [default: a generated one]
+    #[arg(long, value_name = "FILE")]
+    map: Option<PathBuf>,
+    /// The folder in which to measure I/O, which all ranks must share [default: cargo's target]
+    #[arg(long, value_name = "FOLDER")]
+    dir: Option<PathBuf>,
+    /// End a launch after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 3600)]
+    timeout: u64,
+    /// Build the suites and stop
+    #[arg(long, conflicts_with = "no_build")]
+    build_only: bool,
+    /// Run what was built before, without cargo
+    #[arg(long)]
+    no_build: bool,
+    /// Launch nothing, and report on the rows of these earlier JSON files together
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["build_only", "mpi"])]
+    merge: Vec<PathBuf>,
+    #[command(flatten)]
+    setup: Setup,
+    #[command(flatten)]
+    placement: Placement,
+    #[command(flatten)]
+    outputs: report::Outputs,
+    /// Options of the suite itself; see `--suite sweep -- --help`
+    #[arg(last = true, value_name = "SUITE OPTIONS")]
+    own: Vec<OsString>,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    options.outputs.check()?;
+    let mut rows = Vec::new();
+    let outcome = if options.merge.is_empty() {
+        measure(options, &mut rows)
+    } else {
+        merge(options, &mut rows)
+    };
+    // What was measured before a failure is still worth having.
+    if !rows.is_empty() {
+        options.outputs.write(&rows, options.tiny)?;
+    }
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+fn merge(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
+    for path in &options.merge {
+        let earlier = rows.iter().map(|row| row.launch).max().unwrap_or(0);
+        let renumber = |row: Row| Row { launch: earlier + row.launch.max(1), ..row };
+        rows.extend(read(path)?.into_iter().map(renumber));
+    }
+    let Options { suite, ranks, filter, .. } = options;
+    rows.retain(|row| {
+        (suite.is_empty() || suite.iter().any(|suite| suite.name() == row.suite))
+            && (ranks.is_empty() || ranks.contains(&row.ranks))
+            && (filter.is_empty() || filter.iter().any(|part| row.case.contains(part)))
+    });
+    ensure!(!rows.is_empty(), "these files have no such rows");
+    Ok(())
+}
+
+fn read(path: &Path) -> Result<Vec<Row>> {
+    let parse = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
+    parse().with_context(|| format!("cannot read the results in {}", path.display()))
+}
+
+fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
+    let needs = if options.no_build { Vec::new() } else { options.placement.needs() };
+    let mpis = options.setup.prepare_default(&needs)?;
+    let suites = if options.suite.is_empty() { &Suite::COMPARISONS[..] } else { &options.suite };
+    let mut programs = Vec::new();
+    for mpi in &mpis {
+        for &suite in suites {
+            programs.push((mpi, suite, program(options, mpi, suite)?));
+        }
+    }
+    if options.build_only {
+        programs.iter().for_each(|(_, _, program)| println!("{}", program.display()));
+        return Ok(());
+    }
+
+    let site = options.placement.open()?;
+    for (mpi, suite, program) in programs {
+        if options.own.iter().any(|word| word == "--help" || word == "-h") {
+            let mut command = Command::new(program);
+            mpi.load_with(&mut command)?;
+            return process::run(command.arg("--help"));
+        }
+        let folder = options.dir.clone().map_or_else(|| cargo::target_dir(mpi), Ok)?;
+        for &ranks in if options.ranks.is_empty() { suite.ranks() } else { &options.ranks } {
+            let timeout = Duration::from_secs(options.timeout);
+            let (site, program, folder) = (&site, &program, &folder);
+            let job = Job { site, mpi, suite, program, ranks, folder, timeout };
+            for launch in 1..=options.launches.get() {
+                let measured = job.run(&options.arguments())?;
+                rows.extend(measured.into_iter().map(|row| Row { launch, ..row }));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Options {
+    /// What is passed on to the suite.
+    fn arguments(&self) -> Vec<OsString> {
+        let mut words = self.own.clone();
+        words.extend(self.tiny.then(|| "--tiny".into()));
+        words.extend(self.criterion.then(|| "--criterion".into()));
+        words.extend(self.budget.map(|seconds| format!("--budget={seconds}").into()));
+        words.extend(self.map.iter().flat_map(|map| ["--map".into(), map.into()]));
+        words.extend(self.filter.iter().map(OsString::from));
+        words
+    }
+}
+
+/// The suite's program, built first unless the user says otherwise.
+fn program(options: &Options, mpi: &Mpi, suite: Suite) -> Result<PathBuf> {
+    let name = suite.name();
+    let path = cargo::target_dir(mpi)?.join("release").join(name);
+    if options.no_build {
+        ensure!(path.is_file(), "there is no {}; --build-only makes it", path.display());
+        return Ok(path);
+    }
+    let features = if options.criterion { format!("{name},criterion") } else { name.into() };
+    let package = ["--release", "-p", "rankwire-benches", "--no-default-features"];
+    cargo::build(mpi, &[&package[..], &["--features", &features, "--bin", name]].concat())?;
+    let mut git = Command::new("git");
+    git.current_dir(cargo::root()).args(["describe", "--always", "--dirty"]);
+    fs::write(path.with_extension("commit"), process::read(&mut git).unwrap_or("unknown".into()))?;
+    Ok(path)
+}
+
+/// Runs every suite among `built` once at its tiny size, and returns those that fail.
+pub fn check_suites(site: &Site, mpi: &Mpi, built: &[Executable]) -> Result<Vec<String>> {
+    let mut failures = Vec::new();
+    for suite in Suite::COMPARISONS.into_iter().chain([Suite::Sweep]) {
+        let what = format!("{}, suite {}", mpi.name, suite.name());
+        let program = built.iter().find(|built| !built.is_test && built.name == suite.name());
+        let outcome =
+            program.context("it was not built").and_then(|Executable { path, .. }| {
+                let (folder, timeout) = (&cargo::target_dir(mpi)?, Duration::from_secs(180));
+                let ranks = suite.ranks().last().copied().unwrap_or(1);
+                Job { site, mpi, suite, program: path, ranks, folder, timeout }
+                    .run(&["--tiny".into()])
+            });
+        match outcome {
+            Ok(rows) => println!("{what}: {} results verified", rows.len()),
+            Err(error) => failures.push(format!("{what}: {error:#}")),
+        }
+    }
+    Ok(failures)
+}
+
+/// One suite on one MPI and rank count.
+struct Job<'a> {
+    site: &'a Site,
+    mpi: &'a Mpi,
+    suite: Suite,
+    program: &'a Path,
+    ranks: usize,
+    folder: &'a Path,
+    timeout: Duration,
+}
+
+impl Job<'_> {
+    fn run(&self, arguments: &[OsString]) -> Result<Vec<Row>> {
+        // Open MPI has two implementations of MPI-IO, and a job can use only one of them.
+        const COMPONENT: &str = "OMPI_MCA_io";
+        if self.suite.races_mpi_io()
+            && self.mpi.family == Family::OpenMpi
+            && std::env::var_os(COMPONENT).is_none()
+        {
+            let ompio = self.launch(arguments, Some((COMPONENT, "ompio")))?;
+            let romio = self.launch(arguments, Some((COMPONENT, "^ompio")))?;
+            return Ok(compare::keep_lower_ratios(ompio, romio));
+        }
+        self.launch(arguments, None)
+    }
+
+    fn launch(&self, arguments: &[OsString], variable: Option<(&str, &str)>) -> Result<Vec<Row>> {
+        let Self { site, mpi, ranks, .. } = *self;
+        let setting = variable.map(|(name, value)| format!(", {name}={value}")).unwrap_or_default();
+        let what = format!("suite {} on {}, -n {ranks}{setting}", self.suite.name(), mpi.name);
+        eprintln!("Launching {what}");
+
+        // Ours to remove even if the job is killed.
+        let folder = (tempfile::Builder::new().prefix("rankwire-bench-").tempdir_in(self.folder))
+            .with_context(|| format!("cannot write in {}", self.folder.display()))?;
+        let json = folder.path().join("rows.json");
+        let mut command = site.command(mpi, ranks, site.binding_for(ranks))?;
+        command.envs(variable).env("CRITERION_HOME", cargo::target_dir(mpi)?.join("criterion"));
+        command.arg(self.program).arg("--dir").arg(folder.path()).arg("--json").arg(&json);
+        command.arg(format!("--expect-ranks={ranks}")).args(arguments);
+        let status = process::run_within(&mut command, self.timeout).context(what.clone())?;
+        ensure!(status.success(), "{what} failed ({status})");
+        read(&json)
+    }
+}

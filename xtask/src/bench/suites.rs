@@ -1,0 +1,47 @@
+//! What xtask must know about each program in `benches/src/bin`.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Suite {
+    /// Packing and unpacking layouts, against MPI_Pack
+    Pack,
+    /// Independent scattered I/O, against MPI-IO
+    Io,
+    /// Collective I/O, against collective MPI-IO
+    Collective,
+    /// Ping-pong of values, against bare MPI and serde
+    Message,
+    /// Checked collectives, against bare MPI
+    Group,
+    /// Which I/O backend and options are fastest here, and which ranks are slow
+    Sweep,
+}
+
+impl Suite {
+    /// The suites that compare rankwire with peers.
+    pub const COMPARISONS: [Self; 5] =
+        [Self::Pack, Self::Io, Self::Collective, Self::Message, Self::Group];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pack => "pack",
+            Self::Io => "io",
+            Self::Collective => "collective",
+            Self::Message => "message",
+            Self::Group => "group",
+            Self::Sweep => "sweep",
+        }
+    }
+
+    /// The rank counts for which its targets are stated.
+    pub fn ranks(self) -> &'static [usize] {
+        match self {
+            Self::Pack => &[1],
+            Self::Io => &[1, 2],
+            _ => &[2],
+        }
+    }
+
+    pub fn races_mpi_io(self) -> bool {
+        matches!(self, Self::Io | Self::Collective)
+    }
+}

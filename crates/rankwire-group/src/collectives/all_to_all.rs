@@ -66,7 +66,7 @@ impl Group {
         let offer = one_part_each(parts, comm.size).map(|()| longest);
         let longest = enter_with_largest(&mut operation, call::<T>(None, None), offer)?;
         operation.trace(T::SHAPE, size_of_val(parts.values()));
-        let Scratch { lengths, sent, received: counts } =
+        let Scratch { lengths, sent, received: counts, .. } =
             &mut *operation.wire().scratch.borrow_mut();
         lengths.clear();
         lengths.extend(parts.iter().map(<[T]>::len));

@@ -19,12 +19,13 @@ use crate::ffi::Counts;
 use crate::operation::Operation;
 use crate::{Error, ErrorKind, Group};
 
-/// What ragged collectives reuse from call to call, with an entry per member.
+/// What collectives reuse from call to call.
 #[derive(Debug, Default)]
 pub(crate) struct Scratch {
     lengths: Vec<usize>,
     sent: Counts,
     received: Counts,
+    input: Vec<u128>,
 }
 
 impl Group {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rankwire_layout::Plain;
+use rankwire_layout::{Element, Plain, Shape};
 
 /// How a reduction combines two numbers.
 ///
@@ -62,34 +62,51 @@ impl fmt::Display for Op {
 ///     world.all_reduce(points, Op::Sum);
 /// }
 /// ```
-pub trait Number: Plain + sealed::Identity {}
+pub trait Number: Plain + sealed::Arithmetic {}
 
 pub(super) mod sealed {
-    pub trait Identity: Sized {
+    pub trait Arithmetic: Sized {
+        /// For an unsigned integer, the signed one of its width.
+        const SIGNED_TWIN: Option<&'static super::Shape> = None;
+
         /// The value that changes nothing under `op`, if `op` is defined for the type.
         fn identity(op: super::Op) -> Option<Self>;
+
+        /// Maps an unsigned integer to its twin, or back, in a way that keeps the order.
+        fn flip_top_bit(&mut self) {}
     }
 }
 
 macro_rules! numbers {
-    ($($type:ty),* => |$op:ident| $identity:expr) => {$(
+    ($($type:ty $(as $twin:ty)?),* => |$op:ident| $identity:expr) => {$(
         impl Number for $type {}
-        impl sealed::Identity for $type {
+        impl sealed::Arithmetic for $type {
             #[inline]
             fn identity($op: Op) -> Option<Self> {
                 $identity
             }
+            $(
+                const SIGNED_TWIN: Option<&'static Shape> = Some(<$twin>::SHAPE);
+
+                #[inline]
+                fn flip_top_bit(&mut self) {
+                    *self ^= <$twin>::MIN as Self;
+                }
+            )?
         }
     )*};
 }
 
-numbers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize => |op| Some(match op {
-    Op::Sum | Op::BitOr | Op::BitXor => 0,
-    Op::Product => 1,
-    Op::Min => Self::MAX,
-    Op::Max => Self::MIN,
-    Op::BitAnd => !0,
-}));
+numbers!(
+    i8, i16, i32, i64, isize, u8 as i8, u16 as i16, u32 as i32, u64 as i64, usize as isize
+    => |op| Some(match op {
+        Op::Sum | Op::BitOr | Op::BitXor => 0,
+        Op::Product => 1,
+        Op::Min => Self::MAX,
+        Op::Max => Self::MIN,
+        Op::BitAnd => !0,
+    })
+);
 
 numbers!(f32, f64 => |op| match op {
     Op::Sum => Some(0.0),
@@ -108,9 +125,16 @@ numbers!(num_complex::Complex32, num_complex::Complex64 => |op| match op {
 
 impl<T: Number, const N: usize> Number for [T; N] {}
 
-impl<T: Number, const N: usize> sealed::Identity for [T; N] {
+impl<T: Number, const N: usize> sealed::Arithmetic for [T; N] {
+    const SIGNED_TWIN: Option<&'static Shape> = T::SIGNED_TWIN;
+
     #[inline]
     fn identity(op: Op) -> Option<Self> {
         T::identity(op).map(|item| [item; N])
+    }
+
+    #[inline]
+    fn flip_top_bit(&mut self) {
+        self.iter_mut().for_each(T::flip_top_bit);
     }
 }

@@ -70,9 +70,18 @@ pub(super) unsafe fn apply<T: Number>(
     data: &mut [T],
     op: Op,
 ) -> Result<(), Error> {
-    let scalar = const { T::SHAPE.innermost() };
+    // MPICH 4.0 compares unsigned integers as signed ones. So we ask for a signed comparison, of
+    // values whose top bit is flipped to keep their order.
+    let signed = T::SIGNED_TWIN.filter(|_| matches!(op, Op::Min | Op::Max));
+    let scalar = signed.unwrap_or(const { T::SHAPE.innermost() });
     let datatype = operation.check(Datatype::of_shape(scalar).map_err(Into::into))?;
-    let (comm, len) = (&operation.wire().comm, size_of_val(data) / scalar.size);
+    let (wire, len) = (operation.wire(), size_of_val(data) / scalar.size);
+    let flip =
+        |data: &mut [T]| signed.iter().for_each(|_| data.iter_mut().for_each(T::flip_top_bit));
+    flip(data);
+    let (start, spare) = (data.as_mut_ptr().cast(), &mut wire.scratch.borrow_mut().input);
     // SAFETY: by the caller's promise.
-    operation.check(unsafe { comm.reduce(reduction, data.as_mut_ptr().cast(), len, &datatype, op) })
+    let reduced = unsafe { wire.comm.reduce(reduction, start, len, &datatype, op, spare) };
+    flip(data);
+    operation.check(reduced)
 }

@@ -10,9 +10,15 @@ use std::ptr::null_mut;
 use rankwire_datatype::{Datatype, call, ffi};
 use rankwire_layout::Element;
 
-use super::span::{address, unit};
+use super::span::{address, items, unit};
 use super::{Comm, Request, Span};
+use crate::p2p::room;
 use crate::{ErrorKind, Op};
+
+/// The bytes of one call that every MPI can count.
+const COUNTABLE: usize = 1 << 30;
+/// The bytes of one call whose input is copied first.
+const COPIED: usize = 4 << 20;
 
 /// Which members' values are combined, and who gets the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +39,7 @@ pub(crate) struct Counts {
 impl Counts {
     /// Describes consecutive parts of `T` that end at `ends` and span at most `i32::MAX` bytes.
     pub(crate) fn set<T: Element>(&mut self, ends: &[usize]) {
-        let per_element = if T::SHAPE.is_padded() { 1 } else { size_of::<T>() };
+        let per_element = items::<T>();
         self.counts.clear();
         self.offsets.clear();
         let mut start = 0;
@@ -117,7 +123,7 @@ impl Comm {
         data: *mut T,
         len: usize,
     ) -> Result<(), ErrorKind> {
-        for chunk in chunks(len, size_of::<T>()) {
+        for chunk in chunks(len, size_of::<T>(), COUNTABLE) {
             let Span { address, count, datatype } =
                 Span::elements(data.wrapping_add(chunk.start), chunk.len())?;
             // SAFETY: by the caller's promise.
@@ -128,7 +134,7 @@ impl Comm {
         Ok(())
     }
 
-    /// A reduction in place of `len` numbers of a predefined datatype.
+    /// A reduction in place of `len` numbers of a predefined datatype. `spare` is reused memory.
     #[inline]
     pub(crate) unsafe fn reduce(
         &self,
@@ -137,9 +143,12 @@ impl Comm {
         len: usize,
         number: &Datatype,
         op: Op,
+        spare: &mut Vec<u128>,
     ) -> Result<(), ErrorKind> {
+        // MPICH 4 crashes on a reduction in place at any root but rank 0.
+        let copies = matches!(reduction, Reduction::ToRoot(1..));
         let (comm, item, op) = (self.raw()?, number.raw(), operation(op));
-        for chunk in chunks(len, number.extent()) {
+        for chunk in chunks(len, number.extent(), if copies { COPIED } else { COUNTABLE }) {
             let data: *mut c_void = data.wrapping_add(chunk.start * number.extent()).cast();
             let count = chunk.len() as c_int;
             // SAFETY: by the caller's promise.
@@ -147,8 +156,16 @@ impl Comm {
                 let place = ffi::RANKWIRE_IN_PLACE;
                 match reduction {
                     Reduction::ToRoot(root) => {
-                        let (from, to) =
-                            if root == self.rank { (place, data) } else { (data, null_mut()) };
+                        let (from, to) = if root != self.rank {
+                            (data, null_mut())
+                        } else if copies {
+                            let bytes = chunk.len() * number.extent();
+                            let copy: *mut c_void = room(spare, bytes.div_ceil(16)).cast();
+                            copy.copy_from_nonoverlapping(data, bytes);
+                            (copy, data)
+                        } else {
+                            (place, data)
+                        };
                         call!(MPI_Reduce(from, to, count, item, op, root as c_int, comm))
                     }
                     Reduction::ToAll => call!(MPI_Allreduce(place, data, count, item, op, comm)),
@@ -309,10 +326,10 @@ impl Comm {
     }
 }
 
-/// `len` items of `size` bytes in ranges of about 1 GiB, which every MPI can count.
+/// `len` items of `size` bytes, in ranges of about `bytes`.
 #[inline]
-fn chunks(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let most = (1_usize << 30).div_ceil(size.max(1));
+fn chunks(len: usize, size: usize, bytes: usize) -> impl Iterator<Item = Range<usize>> {
+    let most = bytes.div_ceil(size.max(1));
     let from = move |start: usize| (start < len).then(|| start..len.min(start + most));
     std::iter::successors(from(0), move |chunk| from(chunk.end))
 }

@@ -1,9 +1,11 @@
 //! Memory as MPI takes it: an address, a count and a datatype.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 
 use rankwire_datatype::Datatype;
-use rankwire_layout::Element;
+use rankwire_layout::{Element, Layout, Shape};
 
 use crate::ErrorKind;
 
@@ -43,11 +45,36 @@ impl Span {
 #[inline]
 pub(super) fn unit<T: Element>() -> Result<(Datatype, usize), ErrorKind> {
     const { assert!(T::SHAPE.data_size > 0, "an element without data cannot be sent") };
-    Ok(if const { T::SHAPE.is_padded() } {
-        (Datatype::of::<T>()?, 1)
-    } else {
-        (Datatype::byte(), size_of::<T>())
-    })
+    let padded = const { T::SHAPE.is_padded() };
+    Ok((if padded { fields(T::SHAPE.innermost())? } else { Datatype::byte() }, items::<T>()))
+}
+
+#[inline]
+pub(super) fn items<T: Element>() -> usize {
+    const { size_of::<T>() / if T::SHAPE.is_padded() { T::SHAPE.innermost().size } else { 1 } }
+}
+
+/// The fields of a padded struct, as bytes. MPICH 4 reports a truncation when one of its own
+/// fragments ends inside a number of a derived datatype, which cannot happen to a byte.
+fn fields(shape: &'static Shape) -> Result<Datatype, ErrorKind> {
+    thread_local! {
+        static CACHE: RefCell<BTreeMap<*const Shape, Datatype>> =
+            const { RefCell::new(BTreeMap::new()) };
+    }
+    let key = std::ptr::from_ref(shape);
+    if let Some(cached) = CACHE.with_borrow(|cache| cache.get(&key).cloned()) {
+        return Ok(cached);
+    }
+    let mut members = Vec::new();
+    for piece in Layout::of_shape(shape)?.cursor() {
+        members.push((
+            piece.displacement() as isize,
+            Datatype::byte().repeated(piece.size() as usize)?,
+        ));
+    }
+    let datatype = Datatype::structure(&members, shape.size)?;
+    CACHE.with_borrow_mut(|cache| cache.insert(key, datatype.clone()));
+    Ok(datatype)
 }
 
 /// An address that MPI takes for a buffer. An empty `Vec<u8>` points at 1, which Open MPI takes

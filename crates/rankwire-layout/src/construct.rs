@@ -6,12 +6,12 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use crate::error::{Error, Result, narrow};
-use crate::shape::{Form, Shape};
+use crate::shape::{Field, Form, Shape};
 use crate::tree::{Runs, Tree};
 use crate::{Element, Layout};
 
 impl Layout {
-    /// The fields of one `T` in the order of their declaration, without its padding. The extent
+    /// The fields of one `T` in the order of their addresses, without its padding. The extent
     /// is `size_of::<T>()`.
     ///
     /// # Panics
@@ -201,8 +201,12 @@ fn fields(shape: &Shape) -> Result<Tree> {
     match shape.form {
         Form::Scalar(_) => Tree::run(0, shape.size as u64),
         Form::Array(item, len) => fields(item)?.repeat(len as u64, item.size as i64),
-        Form::Struct(members) => Tree::sequence(
-            members.iter().map(|field| fields(field.shape)?.shifted(field.offset as i64)),
-        ),
+        Form::Struct(members) => {
+            let mut members: Vec<&Field> = members.iter().collect();
+            members.sort_by_key(|field| field.offset);
+            Tree::sequence(
+                members.iter().map(|field| fields(field.shape)?.shifted(field.offset as i64)),
+            )
+        }
     }
 }

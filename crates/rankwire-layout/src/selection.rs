@@ -31,6 +31,7 @@ pub struct Selection {
     shape: Vec<usize>,
     order: Order,
     len: usize,
+    piece_count: u64,
     memory_shape: Vec<usize>,
     block: Option<Block>,
 }
@@ -81,6 +82,9 @@ impl Selection {
             let extent = narrow(len as u128 * size_of::<T>() as u128)?;
             item.indexed_block(1, used.iter().map(|pair| place(pair) as i64))?.resized(0, extent)
         };
+        let touching = used.windows(2).filter(|pair| pair[1] == (pair[0].0 + 1, pair[0].1 + 1));
+        let joins =
+            (2 * item.piece_count() - item.contiguous(2)?.piece_count()) * touching.count() as u64;
         Ok(Self {
             file: side(len, |pair| pair.0)?,
             memory: side(slots, |pair| pair.1)?,
@@ -88,6 +92,7 @@ impl Selection {
             shape: vec![len],
             order: Order::C,
             len: used.len(),
+            piece_count: used.len() as u64 * item.piece_count() - joins,
             memory_shape: vec![slots],
             block: None,
         })
@@ -134,9 +139,12 @@ impl Selection {
         let memory_shape: Vec<usize> =
             block.shape().iter().zip(ghosts).map(framed).collect::<Result<_>>()?;
         element_count(shape).and(element_count(&memory_shape))?;
+        let memory = item.subarray(&memory_shape, &Block::new(ghosts, block.shape())?, order)?;
         Ok(Self {
+            // Each side breaks after every row, or plane, and so on: one wherever the other does.
+            piece_count: file.piece_count().max(memory.piece_count()),
             file,
-            memory: item.subarray(&memory_shape, &Block::new(ghosts, block.shape())?, order)?,
+            memory,
             element,
             shape: shape.to_vec(),
             order,
@@ -164,6 +172,11 @@ impl Selection {
     /// Whether no element is selected.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+
+    /// The number of longest runs of bytes that are consecutive in both the file and memory.
+    pub fn piece_count(&self) -> u64 {
+        self.piece_count
     }
 
     /// The `size_of` an element.

@@ -24,6 +24,11 @@ impl Layout {
         self.summary().widest_gap
     }
 
+    /// The size of the longest piece.
+    pub fn longest_piece(&self) -> u64 {
+        self.summary().longest
+    }
+
     /// The displacement of the byte at `position`, if the stream has one there.
     pub fn displacement_at(&self, position: u64) -> Option<i64> {
         (position < self.size()).then(|| self.tree.origin + self.tree.node.descend(position).offset)
@@ -43,6 +48,12 @@ impl Layout {
     /// bytes after the end of the one before. A list that has such a gap anywhere is scanned.
     pub fn next_gap(&self, range: Range<u64>, width: u64) -> Option<u64> {
         self.tree.node.first_gap(self.within(range)?, width)
+    }
+
+    /// The start of the first piece of at least `len` bytes, where pieces are cut off at both ends
+    /// of `range`. A list that has such a piece anywhere is scanned.
+    pub fn next_long_piece(&self, range: Range<u64>, len: u64) -> Option<u64> {
+        self.tree.node.first_run(self.within(range)?, len.max(1))
     }
 
     /// The number of pieces that have bytes in `range`.

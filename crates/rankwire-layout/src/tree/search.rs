@@ -105,6 +105,34 @@ impl Node {
         })
     }
 
+    /// The first position in `range` from which `len` bytes of the range are consecutive.
+    pub(crate) fn first_run(&self, range: Range<u64>, len: u64) -> Option<u64> {
+        if self.summary.longest < len {
+            return None;
+        }
+        let mut parts = self.covering(&range);
+        if let Kind::Repeat { .. } = self.kind {
+            // A piece lies in two repeats at most, so all kinds show within three.
+            parts.end = parts.end.min(parts.start + 3);
+        }
+        // Where the piece starts that the part before ends in, if it goes on in this one.
+        let mut open = None;
+        for index in parts.clone() {
+            let part = self.part(index);
+            let (summary, share) = (part.summary(), part.share(&range));
+            let start = open.unwrap_or(part.start + share.start);
+            if part.start + summary.first_size.min(share.end) >= start + len {
+                return Some(start);
+            } else if let Some(found) = part.inner.and_then(|inner| inner.first_run(share, len)) {
+                return Some(part.start + found);
+            }
+            let last = part.start + part.size - summary.last_size();
+            open = (index + 1 < parts.end && self.gap_after(index) == 0)
+                .then(|| if summary.pieces == 1 { start } else { last.max(start) });
+        }
+        None
+    }
+
     /// The offsets that `range` of the stream reaches. It is not empty.
     pub(crate) fn span(&self, range: Range<u64>) -> Range<i64> {
         if range == (0..self.size()) {

@@ -16,6 +16,10 @@ pub(crate) struct Summary {
     pub(crate) end: i64,
     /// The most that a piece starts after the end of the one before.
     pub(crate) widest_gap: u64,
+    /// The size of the first piece.
+    pub(crate) first_size: u64,
+    /// The size of the longest piece.
+    pub(crate) longest: u64,
     /// Whether every piece starts after the end of the one before.
     pub(crate) ascending: bool,
     /// Where the last piece starts.
@@ -38,6 +42,8 @@ impl Summary {
             high: size as i64,
             end: size as i64,
             widest_gap: 0,
+            first_size: size,
+            longest: size,
             ascending: true,
             last: 0,
             second: 0,
@@ -48,6 +54,12 @@ impl Summary {
     /// Whether no piece starts before the start of the one before.
     pub(crate) fn is_forward(&self) -> bool {
         self.second >= 0 && self.rest_forward
+    }
+
+    /// The size of the last piece.
+    #[inline]
+    pub(crate) fn last_size(&self) -> u64 {
+        self.end.abs_diff(self.last)
     }
 
     /// The distance from the lowest byte to the end of the highest.
@@ -71,6 +83,7 @@ impl Summary {
             if joined { (next.pieces > 1).then(|| offset + next.second) } else { Some(offset) };
         let seam_forward = (self.pieces == 1 || fresh.is_none_or(|start| start >= self.last))
             && (joined || next.second >= 0);
+        let seam = if joined { self.last_size() + next.first_size } else { 0 };
         Ok(Self {
             size: narrow(self.size + next.size)? as u64,
             pieces: self.pieces + next.pieces - u64::from(joined),
@@ -78,6 +91,8 @@ impl Summary {
             high,
             end: offset + next.end,
             widest_gap: self.widest_gap.max(next.widest_gap).max((offset - self.end).max(0) as u64),
+            first_size: if joined && self.pieces == 1 { seam } else { self.first_size },
+            longest: self.longest.max(next.longest).max(seam),
             ascending: self.ascending && next.ascending && offset >= self.end,
             last: if fresh.is_some() { offset + next.last } else { self.last },
             second: if self.pieces > 1 { self.second } else { fresh.unwrap_or(0) },

@@ -45,10 +45,10 @@ pub(crate) struct Tuning {
 /// | Method | Variable | Values | Default |
 /// |---|---|---|---|
 /// | [`read_mode`](Self::read_mode) | `RANKWIRE_READ_MODE` | `auto`, `always`, `never` | `auto` |
-/// | [`read_buffer`](Self::read_buffer) | `RANKWIRE_READ_BUFFER` | a size, from 1 | `512KiB` |
-/// | [`read_gap`](Self::read_gap) | `RANKWIRE_READ_GAP` | a size | `4KiB` |
+/// | [`read_buffer`](Self::read_buffer) | `RANKWIRE_READ_BUFFER` | a size, from 1 | `1MiB` |
+/// | [`read_gap`](Self::read_gap) | `RANKWIRE_READ_GAP` | a size | `8KiB` |
 /// | [`write_mode`](Self::write_mode) | `RANKWIRE_WRITE_MODE` | `auto`, `always`, `never` | `auto` |
-/// | [`write_buffer`](Self::write_buffer) | `RANKWIRE_WRITE_BUFFER` | a size, from 1 | `512KiB` |
+/// | [`write_buffer`](Self::write_buffer) | `RANKWIRE_WRITE_BUFFER` | a size, from 1 | `1MiB` |
 /// | [`write_gap`](Self::write_gap) | `RANKWIRE_WRITE_GAP` | a size | `16KiB` |
 /// | [`atomic`](Self::atomic) | `RANKWIRE_ATOMIC` | `true`, `false`, `1`, `0` | `false` |
 ///
@@ -80,8 +80,8 @@ impl Options {
     /// The defaults, whatever the environment says.
     pub const fn new() -> Self {
         Self {
-            read: Tuning { mode: Mode::Auto, buffer: 512 << 10, gap: 4 << 10 },
-            write: Tuning { mode: Mode::Auto, buffer: 512 << 10, gap: 16 << 10 },
+            read: Tuning { mode: Mode::Auto, buffer: 1 << 20, gap: 8 << 10 },
+            write: Tuning { mode: Mode::Auto, buffer: 1 << 20, gap: 16 << 10 },
             atomic: false,
         }
     }

@@ -59,7 +59,7 @@ fn a_trillion_pieces_are_planned_without_a_walk() -> Result {
         for offset in [0, 7_999_999_999_001] {
             let mut plan = Plan::write(&view, offset, &memory, &Options::new())?;
             let (first, second) = plan.next().zip(plan.next()).ok_or("two windows")?;
-            assert_eq!(second.range(), first.range().end..first.range().end + (512 << 10));
+            assert_eq!(second.range(), first.range().end..first.range().end + (1 << 20));
         }
     }
     Ok(())

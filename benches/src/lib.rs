@@ -27,9 +27,12 @@
 mod alternate;
 mod case;
 mod context;
+pub mod mpi_io;
+pub mod patterns;
 mod row;
 mod suite;
 mod target;
+pub mod testbed;
 #[cfg(feature = "criterion")]
 mod under_criterion;
 

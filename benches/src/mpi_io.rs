@@ -1,0 +1,167 @@
+//! MPI-IO, the peer of the I/O suites. Nothing here may outlive MPI.
+
+use std::ffi::{CString, c_int};
+use std::mem::{self, MaybeUninit};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rankwire_datatype::{call, ffi};
+
+use crate::patterns::Datatypes;
+
+/// `MPI_MODE_RDWR` and `MPI_ORDER_C`, from the header of the MPI in use.
+const READ_WRITE: c_int = ffi::MPI_MODE_RDWR as c_int;
+const ORDER_C: c_int = ffi::MPI_ORDER_C as c_int;
+
+fn word() -> ffi::MPI_Datatype {
+    // SAFETY: a constant of the MPI library.
+    unsafe { ffi::RSMPI_UINT64_T }
+}
+
+fn int(number: usize) -> Result<c_int> {
+    number.try_into().context("MPI-IO counts in 32 bits")
+}
+
+/// A committed datatype of 8-byte words.
+#[derive(Debug)]
+pub(crate) struct MpiType(ffi::MPI_Datatype);
+
+impl MpiType {
+    pub(crate) fn words(len: usize) -> Result<Self> {
+        // SAFETY: the output is a valid place.
+        Self::made(|new| Ok(unsafe { call!(MPI_Type_contiguous(int(len)?, word(), new)) }?))
+    }
+
+    pub(crate) fn resized(self, extent: usize) -> Result<Self> {
+        // SAFETY: the type is alive, and the output is a valid place.
+        Self::made(|new| {
+            Ok(unsafe { call!(MPI_Type_create_resized(self.0, 0, extent as _, new)) }?)
+        })
+    }
+
+    pub(crate) fn subarray(all: [usize; 3], block: [usize; 3], start: [usize; 3]) -> Result<Self> {
+        let ints: Vec<c_int> =
+            [all, block, start].concat().into_iter().map(int).collect::<Result<_>>()?;
+        let [all, block, start] = [0, 3, 6].map(|first| ints[first..].as_ptr());
+        // SAFETY: each array has 3 numbers, and the output is a valid place.
+        Self::made(|new| {
+            Ok(unsafe {
+                call!(MPI_Type_create_subarray(3, all, block, start, ORDER_C, word(), new))
+            }?)
+        })
+    }
+
+    /// Runs of words, each as its start and length. Neighbours are merged, which spares MPI work.
+    pub(crate) fn indexed(runs: impl Iterator<Item = (usize, usize)>) -> Result<Self> {
+        let (mut starts, mut lens, mut end) = (Vec::new(), Vec::new(), 0);
+        for (start, len) in runs {
+            match lens.last_mut() {
+                Some(last) if start == end => *last += int(len)?,
+                _ => {
+                    starts.push(int(start)?);
+                    lens.push(int(len)?);
+                }
+            }
+            end = start + len;
+        }
+        let count = int(starts.len())?;
+        // SAFETY: each array has `count` numbers, and the output is a valid place.
+        Self::made(|new| {
+            Ok(unsafe {
+                call!(MPI_Type_indexed(count, lens.as_ptr(), starts.as_ptr(), word(), new))
+            }?)
+        })
+    }
+
+    fn made(construct: impl FnOnce(*mut ffi::MPI_Datatype) -> Result<()>) -> Result<Self> {
+        let mut new = word();
+        construct(&raw mut new)?;
+        let mut new = Self(new);
+        // SAFETY: the constructor succeeded, so this is a type of our own.
+        unsafe { call!(MPI_Type_commit(&raw mut new.0)) }?;
+        Ok(new)
+    }
+}
+
+impl Drop for MpiType {
+    fn drop(&mut self) {
+        // SAFETY: the type is ours, and MPI keeps it for as long as a view or another type needs it.
+        unsafe { ffi::MPI_Type_free(&raw mut self.0) };
+    }
+}
+
+/// A file that all ranks of the world have open, with the view of a pattern.
+#[derive(Debug)]
+pub struct MpiFile {
+    raw: ffi::MPI_File,
+    types: Datatypes,
+}
+
+impl MpiFile {
+    /// Opens an existing file with these hints. Collective, as is dropping it.
+    pub fn open(path: &Path, hints: &[(&str, &str)], types: Datatypes) -> Result<Self> {
+        let name = CString::new(path.as_os_str().as_bytes())?;
+        // SAFETY: a handle is a number or a pointer, for which zero is a value. Strings end in a
+        // NUL and outlive their calls, and every handle has been made before it is used.
+        unsafe {
+            let (mut info, mut raw) = (mem::zeroed(), mem::zeroed());
+            call!(MPI_Info_create(&raw mut info))?;
+            for &(key, value) in hints {
+                let (key, value) = (CString::new(key)?, CString::new(value)?);
+                call!(MPI_Info_set(info, key.as_ptr(), value.as_ptr()))?;
+            }
+            let world = ffi::RSMPI_COMM_WORLD;
+            call!(MPI_File_open(world, name.as_ptr(), READ_WRITE, info, &raw mut raw))
+                .with_context(|| format!("MPI-IO cannot open {}", path.display()))?;
+            let (start, native) = (types.displacement as _, c"native".as_ptr());
+            call!(MPI_File_set_view(raw, start, word(), types.file.0, native, info))?;
+            call!(MPI_Info_free(&raw mut info))?;
+            Ok(Self { raw, types })
+        }
+    }
+
+    /// Reads the whole pattern, on its own or `collectively`.
+    pub fn read(&mut self, memory: &mut [u64], collectively: bool) -> Result<()> {
+        let (count, of) = self.arguments(memory)?;
+        let (to, mut status) = (memory.as_mut_ptr().cast(), MaybeUninit::uninit());
+        // SAFETY: the datatypes reach only words of the pattern's memory, which this is as long as.
+        Ok(unsafe {
+            match collectively {
+                true => {
+                    call!(MPI_File_read_at_all(self.raw, 0, to, count, of, status.as_mut_ptr()))
+                }
+                false => call!(MPI_File_read_at(self.raw, 0, to, count, of, status.as_mut_ptr())),
+            }
+        }?)
+    }
+
+    /// Writes the whole pattern, on its own or `collectively`.
+    pub fn write(&mut self, memory: &[u64], collectively: bool) -> Result<()> {
+        let (count, of) = self.arguments(memory)?;
+        let (from, mut status) = (memory.as_ptr().cast(), MaybeUninit::uninit());
+        // SAFETY: as in `read`.
+        Ok(unsafe {
+            match collectively {
+                true => {
+                    call!(MPI_File_write_at_all(self.raw, 0, from, count, of, status.as_mut_ptr()))
+                }
+                false => {
+                    call!(MPI_File_write_at(self.raw, 0, from, count, of, status.as_mut_ptr()))
+                }
+            }
+        }?)
+    }
+
+    fn arguments(&self, memory: &[u64]) -> Result<(c_int, ffi::MPI_Datatype)> {
+        ensure!(memory.len() == self.types.memory_len, "this is not the memory of the pattern");
+        Ok((int(self.types.count)?, self.types.memory.as_ref().map_or_else(word, |of| of.0)))
+    }
+}
+
+impl Drop for MpiFile {
+    fn drop(&mut self) {
+        // SAFETY: the file is open, and no call on it is pending.
+        unsafe { ffi::MPI_File_close(&raw mut self.raw) };
+    }
+}

@@ -40,27 +40,8 @@ impl Stream {
     }
 
     /// The start of the first `len` consecutive bytes within `range`.
-    ///
-    /// They hold one of the stretches of half that length that tile the range, so only those are
-    /// tried, however many pieces there are.
     pub(crate) fn first_large(&self, range: Range<u64>, len: u64) -> Option<u64> {
-        let whole = |start: u64, len: u64| {
-            len <= range.end - start && self.piece(start..start + len).1 == len
-        };
-        let half = len.div_ceil(2);
-        let tiles = range.clone().step_by(half as usize);
-        tiles.filter(|&tile| whole(tile, half)).find_map(|tile| {
-            let (mut low, mut start) = (tile.saturating_sub(half).max(range.start), tile);
-            while low < start {
-                let middle = low + (start - low) / 2;
-                if self.pieces_in(middle..tile + 1) == 1 {
-                    start = middle
-                } else {
-                    low = middle + 1
-                }
-            }
-            whole(start, len).then_some(start)
-        })
+        self.layout.next_long_piece(self.in_layout(range), len).map(|position| position - self.skip)
     }
 
     fn in_layout(&self, range: Range<u64>) -> Range<u64> {

@@ -35,7 +35,7 @@ pub(crate) fn read<T: Element>(
         if route == Route::Direct {
             done += access.read(file.start, target.piece(data.clone()))? as u64;
         } else {
-            let window = buffer.of_len(file.end - file.start)?;
+            let window = buffer.for_window(&file)?;
             let got = access.read(file.start, window)?;
             done = if got == window.len() {
                 data.end
@@ -80,7 +80,7 @@ pub(crate) fn write<T: Element>(
             access.write(file.start, source.piece(data))?;
             continue;
         }
-        let window = buffer.of_len(file.end - file.start)?;
+        let window = buffer.for_window(&file)?;
         if route == Route::Sieved {
             let got = access.read(file.start, window)?;
             window[got..].fill(0);

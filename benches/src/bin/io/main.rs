@@ -15,7 +15,7 @@ use rankwire_sieve::Decomposition;
 use method::{Method, Operation, Way};
 
 /// How many times smaller the file of the slow methods is.
-const SHRINK: usize = 64;
+const SHRINK: usize = 256;
 
 /// The files' sizes, as indices of their testbeds.
 const FULL: usize = 0;

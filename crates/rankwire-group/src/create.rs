@@ -139,7 +139,7 @@ impl Group {
         let mut groups = Vec::with_capacity(rosters.len());
         for (name, ranks) in rosters {
             let own = comm.take_if(|_| ranks.contains(&wire.rank()));
-            let channel = own.map(|comm| Channel::open(&name, comm, None)).transpose();
+            let channel = own.map(|comm| Channel::open(&name, comm)).transpose();
             let members =
                 Members::new(&name, ranks.iter().map(|&rank| world_ranks[rank]).collect());
             members::register(&members);
@@ -187,13 +187,12 @@ pub fn duplicate(
     group: &Group,
     name: &'static str,
     (detail, check): (&str, Result<(), String>),
-    with_side: bool,
+    _with_side: bool,
 ) -> Result<Group, Error> {
     let mut operation = Operation::begin(group, name)?;
     agree(&mut operation, detail, check)?;
     let parent = &operation.wire().comm;
-    let side = operation.check(with_side.then(|| parent.duplicate()).transpose())?;
-    let channel = parent.duplicate().and_then(|comm| Channel::open(group.name(), comm, side));
+    let channel = parent.duplicate().and_then(|comm| Channel::open(group.name(), comm));
     let mut twin = Group::new(group.members().clone(), Some(operation.check(channel)?));
     twin.label.clone_from(&group.label);
     Ok(twin)

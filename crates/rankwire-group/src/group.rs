@@ -138,7 +138,7 @@ impl Group {
         if let Some(group) = SELF_GROUP.with_borrow(Clone::clone) {
             return Ok(group);
         }
-        let channel = Comm::alone().and_then(|comm| Channel::open(members::SELF, comm, None));
+        let channel = Comm::alone().and_then(|comm| Channel::open(members::SELF, comm));
         let channel = channel.map_err(|kind| self.error("self_group", kind))?;
         let group = Self::new(self.lookup(members::SELF)?, Some(channel));
         SELF_GROUP.set(Some(group.clone()));

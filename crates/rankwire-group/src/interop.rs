@@ -30,7 +30,7 @@ impl Group {
             }
             let comm = Comm::adopt(communicator)?;
             let world_ranks = comm.world_ranks();
-            let channel = Channel::open(name, comm, None)?;
+            let channel = Channel::open(name, comm)?;
             Ok(Self::new(Members::new(name, world_ranks?), Some(channel)))
         };
         adopt().map_err(|kind| Error::new(format_args!("group {name:?}, adopt"), kind))

@@ -86,7 +86,7 @@ impl Runtime {
             close::attach()?;
             let comm = Comm::world()?;
             let all = Members::new(members::ALL, (0..comm.size).collect());
-            Ok(Self { world: Group::new(all, Some(Channel::open(members::ALL, comm, None)?)) })
+            Ok(Self { world: Group::new(all, Some(Channel::open(members::ALL, comm)?)) })
         };
         start().map_err(|kind| Error::new("start", kind))
     }

@@ -1,5 +1,9 @@
 //! The agreement before a collective: one small non-blocking reduction that tells every member
 //! whether all make the same call, and whether all can. Only if not do they exchange details.
+//!
+//! The reduction is a dissemination of maxima: in round k, each rank tells the one 2^k above it all
+//! that it has heard. That takes ⌈log₂ size⌉ message times, half of what Open MPI's
+//! `MPI_Iallreduce` takes to go up and down its tree.
 
 use std::fmt;
 
@@ -7,10 +11,10 @@ use rankwire_layout::Shape;
 
 use super::mismatch::{self, Stance};
 use super::wire::Wire;
+use crate::ErrorKind;
 use crate::collectives::part;
 use crate::failure::OrFail;
-use crate::ffi::{Counts, Request};
-use crate::{ErrorKind, Op};
+use crate::ffi::{Counts, Request, Span};
 
 /// The arguments of a collective that must be the same on every member.
 #[derive(Clone, Copy, Debug, Default)]
@@ -88,7 +92,10 @@ pub(crate) struct Discord {
 /// An agreement in flight. MPI uses its memory, so it must be polled to its end.
 #[derive(Debug)]
 pub(crate) struct Agreement {
+    /// To the peers of the round in flight, or 0 before the first.
+    distance: usize,
     request: Request,
+    sending: Request,
     inquiry: Option<Box<Inquiry>>,
 }
 
@@ -111,9 +118,38 @@ impl Agreement {
         let signature = proposal.signature();
         let offer = proposal.offer.map_or(0, |offer| offer.min(i64::MAX as u64) as i64);
         wire.words.set([signature, -signature, i64::from(proposal.offer.is_err()), offer]);
-        // SAFETY: every member begins every collective with this same call.
-        let request = unsafe { wire.comm.start_all_reduce(wire.words.as_ptr(), Op::Max) };
-        Self { request: request.or_fail(), inquiry: None }
+        wire.heard.set([i64::MIN; 4]);
+        Self {
+            distance: 0,
+            request: Request::default(),
+            sending: Request::default(),
+            inquiry: None,
+        }
+    }
+
+    /// Advances the rounds, and says whether `wire.words` holds the maxima.
+    #[inline]
+    fn disseminate(&mut self, wire: &Wire) -> Result<bool, ErrorKind> {
+        let (rank, size, tag) = (wire.rank(), wire.size(), wire.tag_bound);
+        while self.sending.test() && self.request.test() {
+            let (words, heard) = (wire.words.get(), wire.heard.get());
+            wire.words.set(std::array::from_fn(|index| words[index].max(heard[index])));
+            self.distance = (2 * self.distance).clamp(1, size);
+            if self.distance == size {
+                return Ok(true);
+            }
+            let (above, below) =
+                ((rank + self.distance) % size, (rank + size - self.distance) % size);
+            let (words, heard) = (wire.words.as_ptr(), wire.heard.as_ptr());
+            // SAFETY: the wire keeps both buffers, which are not touched before both requests are
+            // done. Every message under this tag has their size.
+            unsafe {
+                self.sending =
+                    wire.side.start_send(above, tag, &Span::elements(words, 1)?, false)?;
+                self.request = wire.side.start_receive(below, tag, &Span::elements(heard, 1)?)?;
+            }
+        }
+        Ok(false)
     }
 
     /// The largest offer, once all have agreed.
@@ -123,7 +159,7 @@ impl Agreement {
         wire: &Wire,
         proposal: &Proposal<'_>,
     ) -> Option<Result<u64, Discord>> {
-        if !self.request.test() {
+        if !self.disseminate(wire).or_fail() {
             return None;
         }
         let [highest, negated_lowest, failed, offer] = wire.words.get();

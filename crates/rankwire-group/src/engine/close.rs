@@ -17,7 +17,7 @@ use super::stall;
 use super::wire::Wire;
 use crate::failure::{self, OrFail};
 use crate::ffi::{Comm, Request};
-use crate::{ErrorKind, Op, Source, Tag};
+use crate::{ErrorKind, Source, Tag};
 
 /// Unreceived messages of one wire that get a warning of their own.
 const MOST_WARNINGS: usize = 3;
@@ -50,8 +50,9 @@ pub(crate) struct Channel {
 }
 
 impl Channel {
-    pub(crate) fn open(name: &str, comm: Comm, side: Option<Comm>) -> Result<Rc<Self>, ErrorKind> {
-        let wire = Rc::new(Wire::new(name, comm, side)?);
+    /// Collective.
+    pub(crate) fn open(name: &str, comm: Comm) -> Result<Rc<Self>, ErrorKind> {
+        let wire = Rc::new(Wire::new(name, comm)?);
         let key = OPEN.with(|open| open.borrow_mut().insert(Rc::clone(&wire)));
         Ok(Rc::new(Self { wire, assigned: Cell::new(0), key }))
     }
@@ -156,7 +157,7 @@ impl Close {
         let wire = &self.wire;
         wire.words.set([wire.balance.get(), wire.holds.get(), 0, 0]);
         // SAFETY: all members have agreed to close, and this task keeps the wire alive.
-        let request = unsafe { wire.comm.start_all_reduce(wire.words.as_ptr(), Op::Sum) };
+        let request = unsafe { wire.comm.start_sum(wire.words.as_ptr()) };
         Stage::Counting(request.or_fail())
     }
 
@@ -165,7 +166,7 @@ impl Close {
             self.warn(&format!("{more} more messages"));
         }
         self.wire.clear();
-        self.wire.side.iter().chain([&self.wire.comm]).try_for_each(Comm::free).or_fail();
+        [&self.wire.side, &self.wire.comm].into_iter().try_for_each(Comm::free).or_fail();
         Stage::Done
     }
 }

@@ -46,13 +46,14 @@ pub struct Slot {
 pub struct Wire {
     pub(super) name: String,
     pub(crate) comm: Comm,
-    /// A second communicator that the matcher does not drain.
-    pub(super) side: Option<Comm>,
+    /// A second communicator that the matcher does not drain. Its highest tag carries agreements.
+    pub(super) side: Comm,
     pub(crate) codes: TypeCodes,
-    tag_bound: u32,
+    pub(super) tag_bound: u32,
     pub(crate) scratch: RefCell<Scratch>,
-    /// The buffer of the one agreement or count that can be in flight.
+    /// The buffers of the one agreement or count that can be in flight.
     pub(super) words: Cell<[i64; 4]>,
+    pub(super) heard: Cell<[i64; 4]>,
     /// Messages sent less messages matched. Over all members, that is the number in flight.
     pub(super) balance: Cell<i64>,
     pub(super) holds: Cell<i64>,
@@ -66,16 +67,18 @@ pub struct Wire {
 }
 
 impl Wire {
-    pub(super) fn new(name: &str, comm: Comm, side: Option<Comm>) -> Result<Self, ErrorKind> {
+    /// Collective.
+    pub(super) fn new(name: &str, comm: Comm) -> Result<Self, ErrorKind> {
         let tag_bound = ffi::tag_bound()?;
         Ok(Self {
             name: name.to_owned(),
+            side: comm.duplicate()?,
             comm,
-            side,
             codes: TypeCodes::new(tag_bound),
             tag_bound,
             scratch: RefCell::default(),
             words: Cell::default(),
+            heard: Cell::default(),
             balance: Cell::new(0),
             holds: Cell::new(0),
             closing: Cell::new(false),
@@ -140,7 +143,7 @@ impl Wire {
         synchronous: bool,
     ) -> Result<Request, ErrorKind> {
         // SAFETY: by the caller's promise.
-        unsafe { self.side()?.start_send(dest, ticket, span, synchronous) }
+        unsafe { self.side.start_send(dest, ticket, span, synchronous) }
     }
 
     /// Starts a receive on the side communicator.
@@ -155,26 +158,22 @@ impl Wire {
         span: &Span,
     ) -> Result<Request, ErrorKind> {
         // SAFETY: by the caller's promise.
-        unsafe { self.side()?.start_receive(source, ticket, span) }
+        unsafe { self.side.start_receive(source, ticket, span) }
     }
 
     /// Matches the next message of a ticket on the side communicator, if it has arrived.
     pub fn probe_side(&self, from: (usize, u32)) -> Result<Option<Message>, ErrorKind> {
-        Ok(self.side()?.probe(Some(from))?.map(Message))
+        Ok(self.side.probe(Some(from))?.map(Message))
     }
 
-    /// The highest tag of the side communicator.
+    /// The highest tag of the side communicator that is free for tickets.
     pub fn highest_ticket(&self) -> u32 {
-        self.tag_bound
+        self.tag_bound - 1
     }
 
-    /// Starts `MPI_Ibarrier` on the side communicator, where it cannot meet an agreement.
+    /// Starts `MPI_Ibarrier` on the side communicator, where it meets no other collective.
     pub fn start_side_barrier(&self) -> Result<Request, ErrorKind> {
-        self.side()?.start_barrier()
-    }
-
-    fn side(&self) -> Result<&Comm, ErrorKind> {
-        self.side.as_ref().ok_or(ErrorKind::NotMember)
+        self.side.start_barrier()
     }
 
     /// Posts a receive. If its message is here, the receiver gets it at once, and this is `None`.

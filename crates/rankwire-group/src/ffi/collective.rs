@@ -84,14 +84,9 @@ impl Comm {
         Request::start(|request| unsafe { call!(MPI_Ibarrier(comm, request)) })
     }
 
-    /// `MPI_Iallreduce` in place. The words are left to MPI until the request is done.
-    #[inline]
-    pub(crate) unsafe fn start_all_reduce(
-        &self,
-        words: *mut [i64],
-        op: Op,
-    ) -> Result<Request, ErrorKind> {
-        let (comm, count, op) = (self.raw()?, words.len() as c_int, operation(op));
+    /// `MPI_Iallreduce` of a sum in place. The words are left to MPI until the request is done.
+    pub(crate) unsafe fn start_sum(&self, words: *mut [i64]) -> Result<Request, ErrorKind> {
+        let (comm, count, op) = (self.raw()?, words.len() as c_int, operation(Op::Sum));
         // SAFETY: by the caller's promise.
         Request::start(|request| unsafe {
             let (place, word) = (ffi::RANKWIRE_IN_PLACE, ffi::RSMPI_INT64_T);

@@ -1,0 +1,4 @@
+//! Reports on real ranks.
+
+mod formats;
+mod gathering;

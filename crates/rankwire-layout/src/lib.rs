@@ -21,6 +21,8 @@ pub use array::Distribution;
 pub use block::{Block, Order};
 pub use cursor::{Cursor, Piece};
 pub use element::{Element, Plain, as_bytes, as_bytes_mut, zeroed};
+#[doc(hidden)]
+pub use engine::Instructions;
 pub use error::{Error, Result};
 pub use layout::Layout;
 pub use rankwire_derive::{Element, Plain};

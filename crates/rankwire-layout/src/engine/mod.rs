@@ -1,61 +1,20 @@
 //! Moving the bytes of a tree.
+//!
+//! `walk` turns a range of a stream into as few kernel calls as the tree's shape allows, and
+//! `copy` does the same for two trees. `kernels` moves many pieces of one size in a loop that is
+//! compiled for that size, and `avx512` moves several pieces with one instruction. No kernel
+//! reads or writes a byte between the pieces, which may be padding, or another thread's.
+//!
+//! Addresses are worked out with wrapping arithmetic, because the start of a node need not be in
+//! the buffer when only a part of it is moved.
 
-use crate::tree::{Node, Tree};
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod copy;
+mod instructions;
+mod kernels;
+mod walk;
 
-pub(crate) trait Direction {
-    const PACKS: bool;
-}
-pub(crate) enum Pack {}
-pub(crate) enum Unpack {}
-impl Direction for Pack {
-    const PACKS: bool = true;
-}
-impl Direction for Unpack {
-    const PACKS: bool = false;
-}
-
-pub(crate) unsafe fn transfer<D: Direction>(
-    node: &Node,
-    first: *mut u8,
-    position: u64,
-    packed: *mut u8,
-    len: usize,
-) {
-    let (mut done, mut next) = (0, None);
-    while done < len {
-        let spot = next.unwrap_or_else(|| node.descend(position + done as u64));
-        let step = (spot.left as usize).min(len - done);
-        let (memory, packed) =
-            (first.wrapping_offset(spot.offset as isize), packed.wrapping_add(done));
-        let (from, to) = if D::PACKS { (memory, packed) } else { (packed, memory) };
-        // SAFETY: the caller's promise.
-        unsafe { to.copy_from_nonoverlapping(from, step) };
-        (done, next) = (done + step, spot.next_run());
-    }
-}
-
-pub(crate) struct Side<'a>(&'a Node, *mut u8, u64);
-
-impl<'a> Side<'a> {
-    pub(crate) fn new(tree: &'a Tree, base: *mut u8, position: u64) -> Self {
-        Self(&tree.node, base.wrapping_offset(tree.origin as isize), position)
-    }
-}
-
-pub(crate) unsafe fn copy(source: Side<'_>, target: Side<'_>, len: usize) {
-    let mut stage = [0u8; 4096];
-    for done in (0..len).step_by(stage.len()) {
-        let step = stage.len().min(len - done);
-        // SAFETY: the caller's promise.
-        unsafe {
-            transfer::<Pack>(source.0, source.1, source.2 + done as u64, stage.as_mut_ptr(), step);
-            transfer::<Unpack>(
-                target.0,
-                target.1,
-                target.2 + done as u64,
-                stage.as_mut_ptr(),
-                step,
-            );
-        }
-    }
-}
+pub(crate) use copy::{Side, copy};
+pub use instructions::Instructions;
+pub(crate) use walk::{Pack, Unpack, transfer};

@@ -1,0 +1,78 @@
+//! Kernels that use masks, under which a load or a store does not touch the other bytes.
+
+use std::arch::x86_64::*;
+
+use super::kernels::{Places, Strided};
+use super::walk::Direction;
+
+/// The bytes in a vector.
+pub(super) const WIDTH: usize = 64;
+
+/// The mask of the first `len` bytes, for a `len` up to 255.
+#[inline]
+#[target_feature(enable = "bmi2")]
+fn first(len: usize) -> u64 {
+    _bzhi_u64(u64::MAX, len as u32)
+}
+
+/// Moves `count` items, each of which is the bytes `mask` from its place, to or from `packed`.
+///
+/// # Safety
+///
+/// The processor has [`Avx512`](super::Instructions::Avx512). The items and `packed` are as
+/// [`transfer`](super::transfer) needs them.
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,bmi2")]
+pub(super) unsafe fn masked<D: Direction>(
+    mask: u64,
+    items: impl Places,
+    packed: Strided,
+    count: usize,
+) {
+    let dense = first(mask.count_ones() as usize);
+    for index in 0..count {
+        // SAFETY: the masks let through only the item's bytes, and its share of `packed`.
+        unsafe {
+            let (item, packed) = (items.at(index).cast(), packed.at(index).cast());
+            if D::PACKS {
+                let bytes = _mm512_maskz_loadu_epi8(mask, item);
+                // Merging into the source avoids a false dependency that zeroing has on Zen.
+                _mm512_mask_storeu_epi8(
+                    packed,
+                    dense,
+                    _mm512_mask_compress_epi8(bytes, mask, bytes),
+                );
+            } else {
+                let bytes = _mm512_maskz_loadu_epi8(dense, packed);
+                _mm512_mask_storeu_epi8(item, mask, _mm512_mask_expand_epi8(bytes, mask, bytes));
+            }
+        }
+    }
+}
+
+/// Moves runs of any lengths, without a branch that depends on a short one's length.
+///
+/// # Safety
+///
+/// The processor has [`Avx512`](super::Instructions::Avx512). The runs and `packed` are as
+/// [`transfer`](super::transfer) needs them.
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,bmi2")]
+pub(super) unsafe fn runs<D: Direction>(
+    runs: impl Iterator<Item = (*mut u8, usize)>,
+    mut packed: *mut u8,
+) {
+    for (run, len) in runs {
+        let (from, to) = D::ends(run, packed);
+        // SAFETY: the masks let through only the first `len` bytes.
+        unsafe {
+            if len <= 2 * WIDTH {
+                for (at, mask) in [(0, first(len)), (WIDTH, first(len.saturating_sub(WIDTH)))] {
+                    let bytes = _mm512_maskz_loadu_epi8(mask, from.wrapping_add(at).cast());
+                    _mm512_mask_storeu_epi8(to.wrapping_add(at).cast(), mask, bytes);
+                }
+            } else {
+                to.copy_from_nonoverlapping(from, len);
+            }
+        }
+        packed = packed.wrapping_add(len);
+    }
+}

@@ -1,0 +1,5 @@
+//! Layouts against a naive model, and against known answers.
+
+mod kernels;
+mod model;
+mod properties;

@@ -207,6 +207,21 @@ impl<'a> Operation<'a> {
         offer.map(|_| None).map_err(|cause| self.error(ErrorKind::InvalidArgument(cause.into())))
     }
 
+    /// A bare `MPI_Bcast`, for a root that holds only a shared borrow of its data.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::agreed`]. The `len` bytes are readable on the root and writable elsewhere.
+    pub unsafe fn broadcast_bytes(
+        &self,
+        root: usize,
+        start: *mut u8,
+        len: usize,
+    ) -> Result<(), Error> {
+        // SAFETY: by the caller's promise.
+        self.check(unsafe { self.wire().comm.broadcast(root, start, len) })
+    }
+
     /// The group, with collectives that are bare MPI calls: the steps of a larger collective.
     ///
     /// # Safety

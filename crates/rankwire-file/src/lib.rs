@@ -1,1 +1,80 @@
 //! One file shared by a group of MPI ranks, with collective I/O.
+//!
+//! Each rank names its part of an array with a [`Selection`](layout::Selection), and a
+//! [`SharedFile`] puts the parts together. The file is the same whatever the number of ranks.
+//!
+//! ```
+//! use rankwire_file::SharedFile;
+//! use rankwire_file::layout::{Selection, Slicer};
+//!
+//! # fn main() -> std::process::ExitCode {
+//! rankwire_file::group::run(|world| -> anyhow::Result<()> {
+//! #   let folder = tempfile::tempdir()?;
+//! #   let path = folder.path().join("density.npy");
+//!     let shape = [64, 48, 32];
+//!     let block = Slicer::balanced(shape, world.size())?.block(world.rank()?);
+//!     let part = Selection::subarray::<f64>(shape, block)?.with_ghosts(1)?;
+//!     let mut grid = vec![1.0; part.memory_len()];
+//!
+//!     // `numpy.load` opens the result. `write_all` would leave out the header.
+//!     SharedFile::create(world, &path)?.write_npy(&part, &grid)?;
+//!     SharedFile::open(world, &path)?.read_npy(&part, &mut grid)?;
+//!     Ok(())
+//! })
+//! # }
+//! ```
+//!
+//! # Saying which bytes
+//!
+//! | The file | Collective | Independent |
+//! |---|---|---|
+//! | Is a NumPy array | [`write_npy`](SharedFile::write_npy) | |
+//! | Is one raw array | [`write_all`](SharedFile::write_all) | |
+//! | Repeats one array, record after record | [`write_record_all`](SharedFile::write_record_all) | [`write_record`](SharedFile::write_record) |
+//! | Has an array at some byte | [`write_selection_all`](SharedFile::write_selection_all) | [`write_selection`](SharedFile::write_selection) |
+//! | Any [`View`] | [`write_view_all`](SharedFile::write_view_all) | [`write`](SharedFile::write) |
+//! | Any view, with scattered memory | [`write_scattered_all`](SharedFile::write_scattered_all) | [`write_scattered`](SharedFile::write_scattered) |
+//!
+//! Each has a twin that reads, and returns this rank's [`Stats`]. Independent calls are those of
+//! the [`sieve`].
+//!
+//! # How a collective call works
+//!
+//! A rank whose span of the file overlaps no other's goes straight to the file. The span of the
+//! others is split into *domains*, one for each *aggregator*, which works through its domain in
+//! *rounds* of one buffer and skips what nobody asked for. In a round, the ranks send it their
+//! layouts, and it gathers their data or hands it out. A write reads the file first only where the
+//! union of all pieces leaves holes, and where ranks overlap, the highest wins.
+//!
+//! No rank waits for a round in which it has no share. Extra memory is about ten buffers and a few
+//! words per member, whatever the size of the request. [`Options`] sets the aggregators and the
+//! buffer.
+//!
+//! # When others see a write
+//!
+//! On a local file system, and on parallel ones such as Lustre and GPFS, every member can read a
+//! collective write as soon as it returns, and an independent one after a barrier. NFS caches on
+//! each host, so there [`close`](SharedFile::close) the file and open it again. Data is durable
+//! only after [`sync`](SharedFile::sync).
+
+#![deny(unsafe_code)]
+
+mod agreement;
+mod collective;
+mod error;
+mod exchange;
+mod file;
+mod hosts;
+mod independent;
+mod npy;
+mod options;
+mod plan;
+
+pub use error::Error;
+pub use file::SharedFile;
+pub use npy::NpyHeader;
+pub use options::Options;
+pub use rankwire_group as group;
+pub use rankwire_layout as layout;
+pub use rankwire_sieve as sieve;
+pub use rankwire_sieve::{Stats, View};

@@ -1,0 +1,47 @@
+//! Buffers for messages, reused so that they stay in the cache and are mapped only once.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+/// More than can be in flight at a time.
+const MOST_KEPT: usize = 4 * super::SHARES_IN_FLIGHT;
+
+/// Buffers whose lengths are powers of two.
+#[derive(Default)]
+pub(super) struct Pool {
+    /// The most recently used one is last.
+    free: VecDeque<Vec<u8>>,
+    bytes: usize,
+    limit: usize,
+}
+
+impl Pool {
+    /// Sets how many bytes may lie idle.
+    pub(super) fn keep(&mut self, bytes: usize) {
+        self.limit = bytes;
+    }
+
+    /// A buffer of at least `len` bytes, with any contents.
+    pub(super) fn take(&mut self, len: usize) -> Vec<u8> {
+        let len = len.next_power_of_two();
+        let found = self.free.iter().rposition(|buffer| buffer.len() == len);
+        let reused = found.and_then(|index| self.free.remove(index));
+        reused.inspect(|_| self.bytes -= len).unwrap_or_else(|| vec![0; len])
+    }
+
+    pub(super) fn give(&mut self, buffer: Vec<u8>) {
+        if buffer.len().is_power_of_two() {
+            self.bytes += buffer.len();
+            self.free.push_back(buffer);
+        }
+        while self.bytes > self.limit || self.free.len() > MOST_KEPT {
+            self.bytes -= self.free.pop_front().map_or(0, |oldest| oldest.len());
+        }
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes", self.bytes)
+    }
+}

@@ -1,0 +1,238 @@
+//! Opening a shared file, and what is done to it as a whole.
+
+use std::fs::OpenOptions;
+use std::path::{Path, PathBuf};
+
+use rankwire_group::hooks::{duplicate, processor_name};
+use rankwire_group::{Group, Op};
+use rankwire_sieve::hooks::Direction;
+use rankwire_sieve::{self as sieve, SievedFile, Storage};
+
+use crate::agreement::{ROOT, agree, agree_on, detailed};
+use crate::error::Error;
+use crate::exchange::Scratch;
+use crate::hosts::{Hosts, probe_locks};
+use crate::options::Options;
+use crate::plan::Settings;
+
+/// A file that all members of a group have open.
+///
+/// All members make the collective calls in the same order, and get the same error if any of them
+/// fails. The file has a private copy of the group, so its messages meet nobody else's. Dropping it
+/// never blocks, and loses nothing that has been written.
+///
+/// All reads but those of `.npy` arrays stop at the end of the file without an error, leave the
+/// rest of the memory as it is, and report the shortfall in
+/// [`Stats::missing_bytes`](crate::Stats::missing_bytes).
+#[derive(Debug)]
+pub struct SharedFile {
+    pub(crate) group: Group,
+    pub(crate) rank: usize,
+    pub(crate) file: SievedFile,
+    pub(crate) settings: Settings,
+    pub(crate) scratch: Scratch,
+    options: Options,
+    hosts: Hosts,
+    /// Whether the file is on a local file system for every member.
+    local: bool,
+}
+
+impl SharedFile {
+    /// Opens a file for reading. Collective.
+    ///
+    /// Like every constructor, this takes its options from [`Options::from_env`].
+    ///
+    /// # Errors
+    ///
+    /// If any member cannot open the file, or the members differ in the path or the options.
+    pub fn open(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let opening = Opening::begin(group, "open", path.as_ref())?;
+        let file = agree(&opening.group, opening.name, SievedFile::open(path))?;
+        opening.finish(file, &host_name(), false)
+    }
+
+    /// Opens a file for reading and writing, and empties it or creates it. Collective.
+    ///
+    /// # Errors
+    ///
+    /// As for [`update`](Self::update). An older file is then left as it was.
+    pub fn create(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let mut shared = Self::writable(group, "create", path.as_ref())?;
+        // A device has no size, and cannot be resized.
+        shared.on_root("create", |file| if file.size()? > 0 { file.resize(0) } else { Ok(()) })?;
+        Ok(shared)
+    }
+
+    /// Opens a file for reading and writing, and keeps its contents. It is created if it is
+    /// missing. Collective.
+    ///
+    /// A lock on the file is tested from every host. Unless the file system is local, writes pass
+    /// over holes only if all hosts see it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open), and if the path leads members to different local files.
+    pub fn update(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::writable(group, "update", path.as_ref())
+    }
+
+    /// Uses other storage than a file on disk, through which all members reach the same bytes.
+    /// Errors call it `name`. Collective.
+    pub fn from_storage(
+        group: &Group,
+        name: impl Into<PathBuf>,
+        storage: impl Storage + 'static,
+    ) -> Result<Self, Error> {
+        Self::from_storage_on(group, name, storage, &host_name())
+    }
+
+    /// Like [`from_storage`](Self::from_storage), as if this rank ran on `host`.
+    #[doc(hidden)]
+    pub fn from_storage_on(
+        group: &Group,
+        name: impl Into<PathBuf>,
+        storage: impl Storage + 'static,
+        host: &str,
+    ) -> Result<Self, Error> {
+        let name = name.into();
+        let opening = Opening::begin(group, "from_storage", &name)?;
+        let file = agree(&opening.group, opening.name, SievedFile::from_storage(name, storage))?;
+        opening.finish(file, host, false)
+    }
+
+    fn writable(group: &Group, name: &'static str, path: &Path) -> Result<Self, Error> {
+        let opening = Opening::begin(group, name, path)?;
+        // Only the root creates: a member that does not find the file then is looking elsewhere.
+        let first = (group.rank()? == ROOT).then(|| SievedFile::update(path)).transpose();
+        let file = agree(&opening.group, name, first)?.map_or_else(
+            || SievedFile::open_with(path, OpenOptions::new().read(true).write(true)),
+            Ok,
+        );
+        let file = agree(&opening.group, name, file)?;
+        opening.finish(file, &host_name(), true)
+    }
+
+    /// The path that the file was opened by.
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// The options in force.
+    pub fn options(&self) -> Options {
+        self.options
+    }
+
+    /// Replaces the options. Collective.
+    ///
+    /// # Errors
+    ///
+    /// If a value is out of range, or the members differ. The old options then stay in force.
+    pub fn set_options(&mut self, options: Options) -> Result<(), Error> {
+        let valid = options.check().and_then(|()| Ok(self.file.set_options(options.sieve)?));
+        let agreed = agree_on_options(&self.group, "set_options", valid.map(|()| options));
+        if agreed.is_ok() {
+            (self.options, self.scratch) = (options, Scratch::default());
+            self.settings = Settings::new(&options, &self.hosts, self.local);
+        }
+        self.file.set_options(self.options.sieve)?;
+        agreed.map(drop)
+    }
+
+    /// Whether writes pass over holes, given the mode and what is known about the locks.
+    pub fn sieves_writes(&self) -> bool {
+        self.file.sieves_writes()
+    }
+
+    /// The length of the file in bytes, as this rank sees it. Not collective.
+    pub fn size(&mut self) -> Result<u64, Error> {
+        Ok(self.file.size()?)
+    }
+
+    /// Cuts the file to `size` bytes, or extends it with zeros, after all earlier calls of every
+    /// member. Collective, with the same size on all.
+    pub fn resize(&mut self, size: u64) -> Result<(), Error> {
+        agree_on(&self.group, "resize", detailed(&format!("{size} bytes")), Ok(()))?;
+        self.on_root("resize", |file| file.resize(size))
+    }
+
+    /// Waits until everything that any member has written is durable. Collective.
+    pub fn sync(&mut self) -> Result<(), Error> {
+        agree(&self.group, "sync", self.file.sync())
+    }
+
+    /// Closes the file, and returns when all members have. Collective.
+    ///
+    /// A remote file system may report a failed write late, so there a file that is open for
+    /// writing is synced first.
+    pub fn close(self) -> Result<(), Error> {
+        let Self { group, mut file, local, .. } = self;
+        let settled = local || file.check(Direction::Write).is_err();
+        let outcome = if settled { Ok(()) } else { file.sync() };
+        drop(file);
+        agree(&group, "close", outcome)
+    }
+
+    /// Has the root alone do `work`, and all learn how it went.
+    pub(crate) fn on_root<T: Default>(
+        &mut self,
+        name: &'static str,
+        work: impl FnOnce(&mut SievedFile) -> Result<T, sieve::Error>,
+    ) -> Result<T, Error> {
+        let outcome = if self.rank == ROOT { work(&mut self.file) } else { Ok(T::default()) };
+        agree(&self.group, name, outcome)
+    }
+}
+
+/// The members of an open that have agreed on the path and the options, and touched no file yet.
+struct Opening {
+    group: Group,
+    name: &'static str,
+    options: Options,
+}
+
+impl Opening {
+    fn begin(parent: &Group, name: &'static str, path: &Path) -> Result<Self, Error> {
+        let group = duplicate(parent, name, (&path.display().to_string(), Ok(())), false)?;
+        let options = agree_on_options(&group, name, Options::from_env())?;
+        Ok(Self { group, name, options })
+    }
+
+    /// If members are `writing_by_path`, each could have found a file of its own.
+    fn finish(
+        self,
+        mut file: SievedFile,
+        host: &str,
+        writing_by_path: bool,
+    ) -> Result<SharedFile, Error> {
+        let Self { group, name, options } = self;
+        let hosts = Hosts::new(group.all_gather_ragged(host.as_bytes())?.iter());
+        let mut local = [u8::from(file.has_global_locks())];
+        group.all_reduce(&mut local, Op::Min)?;
+        let local = local == [1];
+        if group.size() > 1 && file.check(Direction::Write).is_ok() {
+            let probe = probe_locks(&group, name, &mut file, (&hosts, local))?;
+            file.set_global_locks(probe.global);
+            let stray = writing_by_path && probe.other_file;
+            let path = file.path().to_owned();
+            agree(&group, name, if stray { Err(Error::NotShared { path }) } else { Ok(()) })?;
+        }
+        let (rank, settings) = (group.rank()?, Settings::new(&options, &hosts, local));
+        let scratch = Scratch::default();
+        Ok(SharedFile { group, rank, file, settings, scratch, options, hosts, local })
+    }
+}
+
+/// A bad value is reported before a difference, which it would cause too.
+fn agree_on_options(
+    group: &Group,
+    name: &'static str,
+    options: Result<Options, Error>,
+) -> Result<Options, Error> {
+    let options = agree(group, name, options)?;
+    agree_on(group, name, detailed(&options.common()), Ok(options))
+}
+
+/// Hosts without a name count as one, which proves nothing about locks and so is safe.
+fn host_name() -> String {
+    processor_name().unwrap_or_default()
+}

@@ -1,0 +1,134 @@
+//! Arrays in NumPy's `.npy` format: a header, and then the elements as a raw file has them.
+
+mod dtype;
+mod header;
+mod placement;
+
+use rankwire_group::hooks::Call;
+use rankwire_layout::{Element, Selection};
+use rankwire_sieve::hooks::{Direction, Request};
+use rankwire_sieve::{self as sieve, SievedFile, Stats, View};
+
+pub use self::header::NpyHeader;
+use crate::agreement::{ROOT, agree, agree_on, detailed};
+use crate::error::Error;
+use crate::file::SharedFile;
+
+/// NumPy arrays. [`NpyHeader`] says what each kind of element becomes.
+impl SharedFile {
+    /// Makes the file the `.npy` array from which the members select. Collective.
+    ///
+    /// Elements that nobody selects keep what the file held, which in a new file is zero. The header
+    /// comes last, so NumPy refuses a new file whose writing has failed.
+    ///
+    /// # Errors
+    ///
+    /// As for [`write_all`](Self::write_all), and if NumPy has no type like `T`.
+    pub fn write_npy<T: Element>(
+        &mut self,
+        selection: &Selection,
+        data: &[T],
+    ) -> Result<Stats, Error> {
+        let header = agree(&self.group, "write_npy", NpyHeader::of(selection))?;
+        let asked = Request::selected(header.data_start(), selection, data, Direction::Write);
+        let stats = self.write_together("write_npy", detailed(&header.to_string()), asked, data)?;
+        self.on_root("write_npy", |file| write_header(file, &header))?;
+        Ok(stats)
+    }
+
+    /// Reads a selection of a `.npy` array. Collective.
+    ///
+    /// A block may be in either order, whatever the file's is. An index list selects from the
+    /// flattened array, of any shape.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read_npy_header`](Self::read_npy_header), and if the array differs from a member's
+    /// selection in element type, byte order or shape. The error names both sides.
+    pub fn read_npy<T: Element>(
+        &mut self,
+        selection: &Selection,
+        data: &mut [T],
+    ) -> Result<Stats, Error> {
+        let found = self.header("read_npy")?;
+        let asked = agree(&self.group, "read_npy", self.request(&found, selection, data))?;
+        let stats = self.read_together("read_npy", Call::default(), Ok(asked), data)?;
+        let whole = match stats.missing_bytes() {
+            0 => Ok(stats),
+            _ => Err(self.refuse("it was cut short while it was being read".into())),
+        };
+        agree(&self.group, "read_npy", whole)
+    }
+
+    /// Reads the header of a `.npy` file, of version 1, 2 or 3. Collective.
+    ///
+    /// # Errors
+    ///
+    /// If the file is no `.npy` array, holds Python objects, has a header of over 1 MiB, or is
+    /// shorter than its array.
+    pub fn read_npy_header(&mut self) -> Result<NpyHeader, Error> {
+        self.header("read_npy_header")
+    }
+
+    /// Writes a header, and cuts or extends the file to the end of its array. Collective, with the
+    /// same header on all members.
+    ///
+    /// This is for an array that is written in several calls, or whose shape a selection does not
+    /// know. Its elements go from [`NpyHeader::data_start`] on, before or after this call.
+    pub fn write_npy_header(&mut self, header: &NpyHeader) -> Result<(), Error> {
+        agree_on(&self.group, "write_npy_header", detailed(&header.to_string()), Ok(()))?;
+        self.on_root("write_npy_header", |file| write_header(file, header))
+    }
+
+    /// The root reads the bytes, and every member comes to the same verdict on them.
+    fn header(&mut self, name: &'static str) -> Result<NpyHeader, Error> {
+        agree_on(&self.group, name, Call::default(), Ok(()))?;
+        let (size, mut start) = self.on_root(name, |file| Ok((file.size()?, read_start(file)?)))?;
+        let mut size = [size];
+        self.group.broadcast(ROOT, &mut size)?;
+        self.group.broadcast_vec(ROOT, &mut start)?;
+        let header = NpyHeader::parse(&start).map_err(|problem| self.refuse(problem))?;
+        let ([size], needed) = (size, header.file_size());
+        if size < needed {
+            let problem =
+                format!("it is cut short: {header} needs {needed} bytes, but it has {size}");
+            return Err(self.refuse(problem));
+        }
+        Ok(header)
+    }
+
+    fn request<T: Element>(
+        &self,
+        found: &NpyHeader,
+        selection: &Selection,
+        data: &[T],
+    ) -> Result<Request, Error> {
+        let alike = placement::lies_alike(found, &NpyHeader::of(selection)?, selection);
+        let alike = alike.map_err(|problem| self.refuse(problem))?;
+        let request = Request::selected(found.data_start(), selection, data, Direction::Read)?;
+        let Some(block) = selection.block().filter(|_| !alike) else { return Ok(request) };
+        let (file, memory) = placement::transposed(selection, block, found.order())?;
+        Ok(Request::new(&View::new(found.data_start(), &file)?, 0, &memory, Direction::Read)?)
+    }
+
+    fn refuse(&self, problem: String) -> Error {
+        Error::Npy { path: self.path().into(), problem }
+    }
+}
+
+fn write_header(file: &mut SievedFile, header: &NpyHeader) -> Result<(), sieve::Error> {
+    file.resize(header.file_size())?;
+    file.write(&View::contiguous(0), 0, &header.bytes).map(drop)
+}
+
+/// The header, or as much of the file as it takes to say why it has none.
+fn read_start(file: &mut SievedFile) -> Result<Vec<u8>, sieve::Error> {
+    let mut read = |len: usize| {
+        let mut bytes = vec![0_u8; len];
+        let stats = file.read(&View::contiguous(0), 0, &mut bytes)?;
+        bytes.truncate(stats.useful_bytes() as usize);
+        Ok(bytes)
+    };
+    let preamble = read(header::PREAMBLE)?;
+    header::measure(&preamble).map_or(Ok(preamble), |(_, _, end)| read(end.max(header::PREAMBLE)))
+}

@@ -1,0 +1,127 @@
+//! One rank's bytes of the file, and their cut into shares.
+
+use std::ops::Range;
+
+use rankwire_layout::{Element, Layout, Plain};
+use rankwire_sieve::hooks::Request;
+
+use super::Domains;
+
+/// What an aggregator is told in advance of one rank's bytes in one window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Element, Plain)]
+#[repr(C)]
+pub(crate) struct Share {
+    /// The offset of its first byte.
+    pub(crate) start: u64,
+    /// One past the offset of its last.
+    pub(crate) end: u64,
+    pub(crate) bytes: u64,
+    /// Its pieces in the file.
+    pub(crate) pieces: u64,
+}
+
+impl Share {
+    /// Says that a rank has nothing more in a domain.
+    pub(crate) const NONE: Self = Self { start: 0, end: 0, bytes: 0, pieces: 0 };
+}
+
+/// A range of the packed stream of a layout that lies in the file. A *position* counts from the
+/// start of that range. All but [`is_ascending`](Self::is_ascending) need pieces that ascend.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    layout: Layout,
+    /// The offset of displacement 0.
+    base: u64,
+    stream: Range<u64>,
+}
+
+impl Part {
+    pub(crate) fn new(layout: Layout, base: u64, stream: Range<u64>) -> Self {
+        assert!(stream.start <= stream.end && stream.end <= layout.size());
+        Self { layout, base, stream }
+    }
+
+    pub(crate) fn of(request: &Request) -> Self {
+        let (layout, skip) = request.file();
+        let len = if request.span().is_empty() { 0 } else { request.memory().size() };
+        Self::new(layout.clone(), request.base(), skip..skip + len)
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub(crate) fn base(&self) -> u64 {
+        self.base
+    }
+
+    /// Its range of the layout's stream.
+    pub(crate) fn stream(&self) -> Range<u64> {
+        self.stream.clone()
+    }
+
+    pub(crate) fn len(&self) -> u64 {
+        self.stream.end - self.stream.start
+    }
+
+    pub(crate) fn is_ascending(&self) -> bool {
+        self.layout.is_ascending()
+    }
+
+    /// From its first byte in the file to its last.
+    pub(crate) fn span(&self) -> Range<u64> {
+        self.span_of(self.stream())
+    }
+
+    /// The number of its bytes that lie before `offset`, which is the position of the next.
+    pub(crate) fn bytes_before(&self, offset: u64) -> u64 {
+        let displacement = offset.min(i64::MAX as u64) as i64 - self.base as i64;
+        let reached = self.layout.position_reaching(self.stream.start, displacement);
+        reached.min(self.stream.end) - self.stream.start
+    }
+
+    /// Its `len` bytes from `position` on.
+    pub(crate) fn slice(&self, position: u64, len: u64) -> Self {
+        assert!(position + len <= self.len());
+        let start = self.stream.start + position;
+        Self { stream: start..start + len, ..self.clone() }
+    }
+
+    /// The stretches of the file that hold it, and no hole wider than `gap`.
+    pub(crate) fn stretches(&self, gap: u64) -> impl Iterator<Item = Range<u64>> {
+        let mut rest = self.stream();
+        std::iter::from_fn(move || {
+            let stop = self.layout.next_gap(rest.clone(), gap).unwrap_or(rest.end);
+            let start = std::mem::replace(&mut rest.start, stop);
+            (start < stop).then(|| self.span_of(start..stop))
+        })
+    }
+
+    /// The first share of each domain in which it has bytes, with the number of that domain.
+    pub(crate) fn first_shares(&self, domains: &Domains) -> Vec<(usize, Share)> {
+        let following = |share: &Share| self.share_from(domains.around(share.start).end, domains);
+        let shares = std::iter::successors(self.share_from(0, domains), following);
+        shares.map(|share| (domains.index(share.start), share)).collect()
+    }
+
+    /// The share that follows `share` in the same domain, or [`Share::NONE`].
+    pub(crate) fn share_after(&self, share: &Share, domains: &Domains) -> Share {
+        let end = domains.around(share.start).end;
+        self.share_from(share.end, domains).filter(|next| next.start < end).unwrap_or(Share::NONE)
+    }
+
+    /// From its first byte at or after `offset` to the end of that byte's window.
+    fn share_from(&self, offset: u64, domains: &Domains) -> Option<Share> {
+        let first = Some(self.stream.start + self.bytes_before(offset));
+        let first = first.filter(|&first| first < self.stream.end)?;
+        let start = self.span_of(first..first + 1).start;
+        let stop = self.stream.start + self.bytes_before(domains.window_end(start));
+        let (end, pieces) = (self.span_of(first..stop).end, self.layout.pieces_in(first..stop));
+        Some(Share { start, end, bytes: stop - first, pieces })
+    }
+
+    fn span_of(&self, stream: Range<u64>) -> Range<u64> {
+        let span = self.layout.span(stream);
+        self.base + span.start as u64..self.base + span.end as u64
+    }
+}

@@ -27,8 +27,8 @@ pub(crate) struct Census(VecDeque<Count>);
 struct Count {
     /// A weak pointer keeps an address from being reused, without keeping the lists behind it.
     layouts: [Weak<Node>; 2],
-    /// The part of the file's stream.
-    range: Range<u64>,
+    /// The extent of the view, and the part of its stream.
+    part: (i64, Range<u64>),
     pieces: u64,
 }
 
@@ -40,10 +40,10 @@ impl Census {
         if in_file.min(in_memory) <= 1 {
             return in_file.max(in_memory);
         }
-        let layouts = [file, memory].map(|stream| Arc::downgrade(stream.layout.root().1));
-        let range = file.skip..file.skip + len;
+        let layouts = [&request.view, &memory.layout].map(|layout| Arc::downgrade(layout.root().1));
+        let part = (request.view.extent(), file.skip..file.skip + len);
         let known = self.0.iter().find(|count| {
-            count.range == range && count.layouts.iter().zip(&layouts).all(|(a, b)| a.ptr_eq(b))
+            count.part == part && count.layouts.iter().zip(&layouts).all(|(a, b)| a.ptr_eq(b))
         });
         if let Some(count) = known {
             return count.pieces;
@@ -51,7 +51,7 @@ impl Census {
         let pieces = by_periods(file, memory, len);
         self.0.retain(|count| count.layouts.iter().all(|layout| layout.strong_count() > 0));
         self.0.truncate(REMEMBERED - 1);
-        self.0.push_front(Count { layouts, range, pieces });
+        self.0.push_front(Count { layouts, part, pieces });
         pieces
     }
 }

@@ -21,6 +21,8 @@ pub enum Direction {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub(crate) direction: Direction,
+    /// The layout of the view.
+    pub(crate) view: Layout,
     /// As many repeats of the view as the request touches.
     pub(crate) file: Stream,
     pub(crate) memory: Stream,
@@ -46,7 +48,15 @@ impl Request {
         let memory = Stream { layout: memory.clone(), skip: 0 };
         if layout.is_empty() || len == 0 {
             let file = Stream { layout: layout.clone(), skip: 0 };
-            return Ok(Self { direction, file, memory, base: 0, len: 0, span: 0..0 });
+            return Ok(Self {
+                direction,
+                view: layout.clone(),
+                file,
+                memory,
+                base: 0,
+                len: 0,
+                span: 0..0,
+            });
         }
         let (repeat, skip) = (offset / layout.size(), offset % layout.size());
         let repeats = usize::try_from((skip + len).div_ceil(layout.size()));
@@ -59,7 +69,7 @@ impl Request {
         }
         let base = base as u64;
         let span = base + reach.start as u64..base + reach.end as u64;
-        Ok(Self { direction, file, memory, base, len, span })
+        Ok(Self { direction, view: layout.clone(), file, memory, base, len, span })
     }
 
     /// The request for a selection of the array at `start`, with `data` as its memory.

@@ -1,6 +1,6 @@
 //! Parts of arrays, and records of them.
 
-use rankwire_sieve::layout::{Block, Element, Selection, as_bytes};
+use rankwire_sieve::layout::{Block, Element, Layout, Selection, as_bytes};
 use rankwire_sieve::{Options, View};
 
 use crate::Result;
@@ -53,5 +53,17 @@ fn padding_never_reaches_the_file() -> Result {
     let mut back = [Padded(0, [0]); 2];
     file.read(&View::contiguous(8), 0, &mut back)?;
     assert_eq!(back, data);
+    Ok(())
+}
+
+#[test]
+fn calls_that_share_layouts_each_count_their_own_pieces() -> Result {
+    let (_, mut file) = Ram::holding(b"", Options::new())?;
+    let (shown, memory) = (Layout::bytes(2).vector(2, 1, 2)?, Layout::bytes(4).vector(3, 1, 2)?);
+    // With an extent of 6, each repeat's last piece runs on into the next repeat.
+    for (extent, offset, pieces) in [(8, 0, 6), (8, 1, 9), (6, 1, 6), (8, 1, 9), (8, 0, 6)] {
+        let view = View::new(0, &shown.resized(0, extent)?)?;
+        assert_eq!(file.write_scattered(&view, offset, &memory, &[1_u8; 20])?.pieces(), pieces);
+    }
     Ok(())
 }

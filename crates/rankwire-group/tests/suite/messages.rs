@@ -28,7 +28,8 @@ fn around_the_ring<T: Sample>(world: &Group, len: usize) -> Result<()> {
     assert!(world.recv_vec::<T>(probed.source(), probed.tag())? == (expected, probed));
     assert!(*sending.wait()? == own);
     assert_eq!(world.try_probe(Source::Any, 3)?, None);
-    Ok(())
+    // Otherwise a fast neighbour's next message could already be there.
+    Ok(world.barrier()?)
 }
 
 #[mpi_test]

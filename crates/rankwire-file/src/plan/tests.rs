@@ -1,1 +1,134 @@
+//! Plans for whole groups, played through without MPI.
 
+use std::collections::VecDeque;
+
+use fastrand::Rng;
+use rankwire_layout::Layout;
+
+use super::*;
+use crate::hosts::Hosts;
+use crate::options::Options;
+
+/// `count` pieces of `len` bytes, `stride` apart, from `start` on.
+fn strided(start: u64, len: usize, stride: usize, count: usize) -> Part {
+    let layout = Layout::bytes(1).vector(count, len, stride as i64).unwrap();
+    Part::new(layout, start, 0..(count * len) as u64)
+}
+
+fn settings(ranks: usize, per_host: usize, options: Options) -> Settings {
+    let names: Vec<[u8; 8]> =
+        (0..ranks as u64).map(|rank| (rank / per_host as u64).to_le_bytes()).collect();
+    Settings::new(&options, &Hosts::new(names.iter().map(|name| &name[..])), false)
+}
+
+#[test]
+fn a_rank_is_in_the_crowd_if_its_span_overlaps_any_other() {
+    let mut rng = Rng::with_seed(1);
+    for _ in 0..2000 {
+        let span = |_| [rng.u64(..40), rng.u64(..8)];
+        let spans: Vec<[u64; 2]> =
+            (0..5).map(span).map(|[start, len]| [start, start + len]).collect();
+        let overlap =
+            |a: usize, b: usize| spans[a][0].max(spans[b][0]) < spans[a][1].min(spans[b][1]);
+        let crowd: Vec<usize> =
+            (0..5).filter(|&a| (0..5).any(|b| a != b && overlap(a, b))).collect();
+        let (start, end) =
+            (crowd.iter().map(|&a| spans[a][0]).min(), crowd.iter().map(|&a| spans[a][1]).max());
+        for rank in 0..5 {
+            let expected = start
+                .zip(end)
+                .map(|(start, end)| Crowd { span: start..end, has_rank: crowd.contains(&rank) });
+            assert_eq!(Crowd::find(spans.clone(), rank, false), expected, "{spans:?}");
+        }
+    }
+}
+
+/// The least that the exchange may assume: a rank has one share in flight until it is taken.
+#[test]
+fn every_byte_is_served_once_and_no_order_of_shares_deadlocks() {
+    let mut rng = Rng::with_seed(2);
+    for _ in 0..300 {
+        let ranks = rng.usize(1..8);
+        let draw =
+            |_| strided(rng.u64(..300), rng.usize(1..20), rng.usize(20..90), rng.usize(1..12));
+        let parts: Vec<Part> = (0..ranks).map(draw).collect();
+        let options = Options::new().aggregators(rng.usize(1..=ranks)).stripe(rng.u64(1..50));
+        let settings = settings(ranks, 2, options.buffer(rng.usize(1..100)));
+        let spans = parts.iter().map(|part| [part.span().start, part.span().end]).collect();
+        let domains = Domains::new(Crowd::find(spans, 0, true).unwrap().span, &settings);
+
+        let mut expected = vec![vec![Share::NONE; ranks]; settings.aggregators.len()];
+        let mut clients = Vec::new();
+        for (rank, part) in parts.iter().enumerate() {
+            let firsts = part.first_shares(&domains);
+            firsts.iter().for_each(|&(domain, share)| expected[domain][rank] = share);
+            clients.push(
+                Itinerary::new(part, domains, firsts.into_iter().map(|first| first.1)).peekable(),
+            );
+        }
+        let start = |firsts| (Schedule::new(domains, firsts), VecDeque::new());
+        let mut aggregators: Vec<_> = expected.into_iter().map(start).collect();
+        let (mut served, mut moved) = (vec![0; ranks], true);
+        while std::mem::take(&mut moved) {
+            for (domain, (schedule, waiting)) in aggregators.iter_mut().enumerate() {
+                if waiting.is_empty()
+                    && let Some(round) =
+                        schedule.next_round(|rank, share| waiting.push_back((rank, share)))
+                {
+                    assert!(round.span.end - round.span.start <= settings.buffer as u64);
+                    assert_eq!(domains.index(round.span.end - 1), domain);
+                    assert!(waiting.iter().is_sorted_by(|a, b| a.0 < b.0));
+                }
+                if let Some(&(rank, share)) = waiting.front()
+                    && let Some((_, sent, next)) = clients[rank].next_if(|sent| sent.0 == domain)
+                {
+                    assert_eq!(sent, share);
+                    schedule.announce(rank, next);
+                    waiting.pop_front();
+                    (served[rank], moved) = (served[rank] + share.bytes, true);
+                }
+            }
+        }
+        assert_eq!(served, parts.iter().map(Part::len).collect::<Vec<_>>());
+    }
+}
+
+/// All that one rank plans, as a client and as the aggregator of the second domain, when every rank
+/// has 8 bytes of each row. Returns the shares that it sends, and those that it takes.
+fn plan_of_one_rank(ranks: usize, rows: usize) -> (usize, usize) {
+    let settings = settings(ranks, 128, Options::new().stripe(8));
+    let row = strided(0, 8, 8 * ranks, rows);
+    let part = |rank: usize| Part::new(row.layout().clone(), 8 * rank as u64, row.stream());
+    // The ranks have their columns in no order, as far as the search for the crowd knows.
+    let mut spans: Vec<_> =
+        (0..ranks as u64).map(|rank| [8 * rank, 8 * rank + row.span().end]).collect();
+    Rng::with_seed(3).shuffle(&mut spans);
+    let domains = Domains::new(Crowd::find(spans, 1, false).unwrap().span, &settings);
+
+    let (own, second) = (part(1), domains.around(0).end);
+    let firsts = own.first_shares(&domains).into_iter().map(|first| first.1);
+    let sent: Vec<_> = Itinerary::new(&own, domains, firsts).collect();
+    assert_eq!(sent.iter().map(|(_, share, _)| share.bytes).sum::<u64>(), own.len());
+
+    let first = |rank| {
+        part(rank).share_after(&Share { start: second, end: second, ..Share::NONE }, &domains)
+    };
+    let mut schedule = Schedule::new(domains, (0..ranks).map(first).collect());
+    let (mut taken, mut bytes, mut shares) = (0, 0, Vec::new());
+    while let Some(round) = schedule.next_round(|rank, share| shares.push((rank, share))) {
+        (taken, bytes) = (taken + round.shares, bytes + round.bytes);
+        for (rank, share) in shares.drain(..) {
+            schedule.announce(rank, part(rank).share_after(&share, &domains));
+        }
+    }
+    assert_eq!(bytes, second);
+    (sent.len(), taken)
+}
+
+#[test]
+fn the_work_of_one_rank_among_100_000_is_linear_in_their_number() {
+    for ranks in [1000, 100_000] {
+        let (sent, taken) = plan_of_one_rank(ranks, 100);
+        assert!(sent <= 100 && taken <= 2 * ranks, "{sent} sent and {taken} taken of {ranks}");
+    }
+}

@@ -1,10 +1,12 @@
 //! Derive and attribute macros for rankwire.
 //!
 //! Use them through the crates that re-export and document them: `Element` and `Plain` from
-//! `rankwire-layout`, and `mpi_test` from `rankwire-test`.
+//! `rankwire-layout`, `Encode`, `Decode` and `Products` from `rankwire-codec`, and `mpi_test`
+//! from `rankwire-test`.
 
 #![forbid(unsafe_code)]
 
+mod codec;
 mod element;
 mod mpi_test;
 mod paths;
@@ -22,6 +24,24 @@ pub fn derive_element(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Plain, attributes(rankwire))]
 pub fn derive_plain(input: TokenStream) -> TokenStream {
     finish(element::plain(&parse_macro_input!(input as DeriveInput)))
+}
+
+/// Implements `Encode` for a struct or an enum.
+#[proc_macro_derive(Encode, attributes(rankwire))]
+pub fn derive_encode(input: TokenStream) -> TokenStream {
+    finish(codec::encode(&parse_macro_input!(input as DeriveInput)))
+}
+
+/// Implements `Decode` for a struct or an enum.
+#[proc_macro_derive(Decode, attributes(rankwire))]
+pub fn derive_decode(input: TokenStream) -> TokenStream {
+    finish(codec::decode(&parse_macro_input!(input as DeriveInput)))
+}
+
+/// Implements `Products`, `Encode` and `Decode` for a struct whose fields are an event's products.
+#[proc_macro_derive(Products, attributes(rankwire))]
+pub fn derive_products(input: TokenStream) -> TokenStream {
+    finish(codec::products(&parse_macro_input!(input as DeriveInput)))
 }
 
 /// Runs a test function on several MPI ranks.

@@ -10,6 +10,11 @@ pub(crate) fn layout() -> TokenStream {
     find("layout", &["codec", "sieve", "datatype", "group", "dispatch", "file", "checkpoint"])
 }
 
+/// The path of `rankwire-codec`.
+pub(crate) fn codec() -> TokenStream {
+    find("codec", &["dispatch", "checkpoint"])
+}
+
 /// The path of `rankwire-test`.
 pub(crate) fn test() -> TokenStream {
     find("test", &[])

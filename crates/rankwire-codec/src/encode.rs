@@ -1,0 +1,47 @@
+//! The sender's trait.
+
+use crate::plain::IsPlain;
+use crate::products::EventWriter;
+use crate::{Encoder, Error, Schema};
+
+/// A type that can be sent: it writes its small parts into a skeleton, and lends its large plain
+/// arrays as regions.
+///
+/// Derive it where you can; the [front page](crate#attributes) lists the attributes. [`Decode`]
+/// shows a pair of implementations written by hand.
+///
+/// [`Decode`]: crate::Decode
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent: it does not implement `Encode`",
+    note = "add `#[derive(Encode)]` to a type of your own",
+    note = "a field of a foreign type can have `#[rankwire(serde)]` or `#[rankwire(skip)]`"
+)]
+pub trait Encode {
+    /// Whether the type is a trivial copy, and not serialized, when it is a product of an event.
+    ///
+    /// Each of its plain arrays and strings is then a memory region, whatever its size. Their
+    /// lengths as `u64`, and all else that [`encode`](Self::encode) writes, are the properties in
+    /// the event's metadata. `#[rankwire(trivial_copy)]` sets this for a derived column type.
+    const TRIVIAL_COPY: bool = false;
+
+    #[doc(hidden)]
+    const PLAIN: Option<IsPlain<Self>> = None;
+
+    /// The structure of what [`encode`](Self::encode) writes.
+    fn describe() -> Schema;
+
+    /// Encodes the value, usually by encoding each field.
+    ///
+    /// What does not live as long as `self` goes through [`Encoder::copy`].
+    ///
+    /// # Errors
+    ///
+    /// If it is nested too deeply, or a part of it cannot be read.
+    fn encode<'a>(&'a self, encoder: &mut Encoder<'a>) -> Result<(), Error>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn encode_product<'a>(&'a self, event: &mut EventWriter<'_, 'a>) -> Result<(), Error> {
+        event.present(self)
+    }
+}

@@ -1,0 +1,175 @@
+//! Writing a skeleton, and collecting the regions that a value lends.
+
+use std::mem::take;
+
+use crate::{Encode, Error, ErrorKind, Limits, plain, varint};
+
+/// What a value is [encoded](Encode) into. The regions that it collects live for `'a`.
+#[derive(Debug, Default)]
+pub struct Encoder<'a> {
+    pub(crate) output: Output,
+    pub(crate) regions: Vec<&'a [u8]>,
+    /// Plain arrays of at least so many bytes are lent. Never 0 in use.
+    pub(crate) lend_from: usize,
+}
+
+/// The part of an encoder that borrows nothing.
+#[derive(Debug, Default)]
+pub(crate) struct Output {
+    pub(crate) skeleton: Vec<u8>,
+    /// Where arrays go while a trivially copied product is encoded.
+    pub(crate) columns: Option<Vec<u8>>,
+    /// The allocations of the last event's metadata block and directory.
+    pub(crate) spare: [Vec<u8>; 2],
+    depth: usize,
+    max_depth: usize,
+}
+
+impl<'a> Encoder<'a> {
+    /// An encoder that appends to `skeleton` and lends nothing.
+    pub(crate) fn appending(skeleton: Vec<u8>, limits: Limits) -> Self {
+        let output = Output { skeleton, max_depth: limits.depth(), ..Output::default() };
+        Self { output, regions: Vec::new(), lend_from: usize::MAX }
+    }
+
+    #[inline]
+    pub(crate) fn reset(&mut self, lend_from: usize, limits: Limits) {
+        self.output.skeleton.clear();
+        self.output.columns = None;
+        self.output.depth = 0;
+        self.output.max_depth = limits.depth();
+        self.regions.clear();
+        self.lend_from = lend_from.max(1);
+    }
+
+    /// Encodes `value` wholly into the skeleton, so that it may be a temporary or behind a guard.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Encode::encode`].
+    #[inline]
+    pub fn copy<T: Encode + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
+        self.copying(|encoder| value.encode(encoder))
+    }
+
+    /// Writes which variant of an enum follows, counting from 0.
+    #[inline(always)]
+    pub fn variant(&mut self, index: usize) {
+        varint::put(index, &mut self.output.skeleton);
+    }
+
+    /// Runs `encode` one level deeper. Boxes and collections do this themselves.
+    ///
+    /// # Errors
+    ///
+    /// If that is past the [nesting limit](Limits::with_depth), or `encode` fails.
+    #[inline(always)]
+    pub fn nested(
+        &mut self,
+        encode: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if self.output.depth >= self.output.max_depth {
+            return Err(ErrorKind::TooDeep { limit: self.output.max_depth }.into());
+        }
+        self.output.depth += 1;
+        let result = encode(self);
+        self.output.depth -= 1;
+        result
+    }
+
+    /// Runs `encode` with an encoder that lends nothing.
+    #[inline]
+    pub(crate) fn copying<'b>(
+        &mut self,
+        encode: impl FnOnce(&mut Encoder<'b>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let output = take(&mut self.output);
+        let mut inner = Encoder { output, regions: Vec::new(), lend_from: usize::MAX };
+        let result = encode(&mut inner);
+        self.output = inner.output;
+        result
+    }
+
+    /// Writes bytes whose number the type implies.
+    #[inline(always)]
+    pub(crate) fn put(&mut self, bytes: &[u8]) {
+        plain::append(&mut self.output.skeleton, bytes);
+    }
+
+    /// Writes a plain array of `len` items, which is lent if it is large.
+    #[inline(always)]
+    pub(crate) fn array(&mut self, len: usize, bytes: &'a [u8]) {
+        if bytes.len() < self.lend_from {
+            self.copied_array(len, bytes);
+        } else {
+            self.array_prefix(len, true);
+            self.regions.push(bytes);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn copied_array(&mut self, len: usize, bytes: &[u8]) {
+        plain::append(self.array_prefix(len, false), bytes);
+    }
+
+    /// Starts a plain array, and returns where its bytes go unless it is lent.
+    #[inline(always)]
+    pub(crate) fn array_prefix(&mut self, len: usize, lent: bool) -> &mut Vec<u8> {
+        let Output { skeleton, columns, .. } = &mut self.output;
+        match columns {
+            None => {
+                varint::put(len << 1 | usize::from(lent), skeleton);
+                skeleton
+            }
+            Some(columns) => {
+                skeleton.extend_from_slice(&len.to_le_bytes());
+                columns.push(lent.into());
+                columns
+            }
+        }
+    }
+
+    /// Writes a sequence whose items are not plain.
+    #[inline(always)]
+    pub(crate) fn sequence<I: ExactSizeIterator>(
+        &mut self,
+        items: I,
+        mut encode: impl FnMut(I::Item, &mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let len = items.len();
+        varint::put(len.saturating_mul(2), &mut self.output.skeleton);
+        if len == 0 {
+            return Ok(());
+        }
+        let padded = self.output.skeleton.len().saturating_add(len);
+        self.nested(|encoder| {
+            for item in items {
+                encode(item, encoder)?;
+            }
+            Ok(())
+        })?;
+        // With a byte per item at least, a receiver can refuse a damaged length at once.
+        if self.output.skeleton.len() < padded {
+            self.output.skeleton.resize(padded, 0);
+        }
+        Ok(())
+    }
+
+    /// Writes a sequence whose items do not lie in one slice.
+    pub(crate) fn scattered<T: Encode + 'a>(
+        &mut self,
+        items: impl ExactSizeIterator<Item = &'a T>,
+    ) -> Result<(), Error> {
+        let Some(plain) = T::PLAIN else { return self.sequence(items, T::encode) };
+        let out = self.array_prefix(items.len(), false);
+        out.reserve(items.len().saturating_mul(size_of::<T>()));
+        items.for_each(|item| out.extend_from_slice(plain.bytes(std::slice::from_ref(item))));
+        Ok(())
+    }
+}
+
+/// Sets the `u64` just before `start` to the number of bytes from there on.
+pub(crate) fn patch_length(bytes: &mut [u8], start: usize) {
+    let len = bytes.len() - start;
+    bytes[start - size_of::<u64>()..start].copy_from_slice(&len.to_le_bytes());
+}

@@ -1,0 +1,132 @@
+//! Decoding an event.
+
+use std::mem::replace;
+
+use rankwire_format::{Entries, Entry, Metadata};
+
+use super::Names;
+use crate::decoder::{take, take_sized, take_u64};
+use crate::{Decode, Decoder, Error, ErrorKind, fingerprint};
+
+/// Gives an event's products in order.
+#[derive(Debug)]
+pub struct EventReader<'d, 'a> {
+    /// Its skeleton stands at the next product's place in the directory.
+    decoder: &'d mut Decoder<'a>,
+    entries: Entries<'a>,
+    serialized: &'a [u8],
+    sent_names: u64,
+    names: Names,
+    index: usize,
+}
+
+impl<'d, 'a> EventReader<'d, 'a> {
+    /// Reads an event up to its first product, or to its end if it was filtered out.
+    pub(super) fn open(decoder: &'d mut Decoder<'a>) -> Result<Option<Self>, Error> {
+        let serialized = take_sized(&mut decoder.skeleton)?;
+        let metadata = Metadata::parse(take_sized(&mut decoder.skeleton)?)?;
+        if serialized.len() != metadata.serialized_total() {
+            return Err(Error::damaged(
+                "the serialized products do not have the stated total size",
+            ));
+        }
+        if metadata.is_filtered() {
+            return Ok(None);
+        }
+        let sent_names = take_u64(&mut decoder.skeleton)?;
+        let (entries, names) = (metadata.entries(), Names::default());
+        Ok(Some(Self { decoder, entries, serialized, sent_names, names, index: 0 }))
+    }
+
+    /// Checks that the event is a list of `count` products, or a struct with the same names.
+    pub(super) fn expect(mut self, count: usize, names: Names) -> Result<Self, Error> {
+        let (sent, text) = (self.entries.len(), names.text);
+        let fault = if sent != count {
+            format!("it has {sent}, and the receiver has {count} ({text})")
+        } else if self.sent_names != 0 && self.sent_names != names.hash {
+            format!("their names or their order differ from the receiver's ({text})")
+        } else {
+            self.names = names;
+            return Ok(self);
+        };
+        Err(ErrorKind::WrongProducts(fault).into())
+    }
+
+    pub(super) fn products_left(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Decodes the next product.
+    pub fn read<T: Decode>(&mut self) -> Result<T, Error> {
+        self.with_next(T::decode_product)
+    }
+
+    /// Decodes the next product into `value`.
+    pub fn read_into<T: Decode>(&mut self, value: &mut T) -> Result<(), Error> {
+        self.with_next(|product| value.decode_product_into(product))
+    }
+
+    pub(super) fn with_next<T>(
+        &mut self,
+        decode: impl FnOnce(Option<Product<'_, 'a>>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (names, index) = (self.names, self.index);
+        self.index += 1;
+        self.next_product().and_then(decode).map_err(|error| names.blame(index, error))
+    }
+
+    fn next_product(&mut self) -> Result<Option<Product<'_, 'a>>, Error> {
+        let (skeleton, trivial) = match self.entries.next() {
+            Some(Entry::Serialized { size }) => (take(&mut self.serialized, size as usize)?, false),
+            Some(Entry::TrivialCopy { properties }) => (properties, true),
+            _ => return Ok(None),
+        };
+        let decoder = &mut *self.decoder;
+        let fingerprint = take_u64(&mut decoder.skeleton)?;
+        let columns = take_sized(&mut decoder.skeleton)?;
+        let regions = take_u64(&mut decoder.skeleton)? as usize;
+        let lengths =
+            (decoder.lengths.split_off(..regions).filter(|_| trivial || columns.is_empty()))
+                .ok_or_else(|| Error::damaged("the product lists regions that it cannot have"))?;
+        let columns = trivial.then_some(columns);
+        Ok(Some(Product { decoder, fingerprint, skeleton, columns, lengths }))
+    }
+}
+
+/// A product that is present, before it is decoded.
+#[derive(Debug)]
+pub struct Product<'d, 'a> {
+    pub(super) decoder: &'d mut Decoder<'a>,
+    pub(super) fingerprint: u64,
+    pub(super) skeleton: &'a [u8],
+    pub(super) columns: Option<&'a [u8]>,
+    pub(super) lengths: &'a [[u8; 8]],
+}
+
+impl<'a> Product<'_, 'a> {
+    pub(crate) fn decode<T: Decode>(self) -> Result<T, Error> {
+        fingerprint::check::<T>(self.fingerprint)?;
+        self.enter(T::decode)
+    }
+
+    pub(crate) fn decode_into<T: Decode>(self, value: &mut T) -> Result<(), Error> {
+        fingerprint::check::<T>(self.fingerprint)?;
+        self.enter(|decoder| value.decode_into(decoder))
+    }
+
+    /// Runs `decode` on this product's bytes and regions alone, all of which it must take.
+    pub(super) fn enter<T>(
+        self,
+        decode: impl FnOnce(&mut Decoder<'a>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let decoder = self.decoder;
+        let outer = (
+            replace(&mut decoder.skeleton, self.skeleton),
+            replace(&mut decoder.columns, self.columns),
+            replace(&mut decoder.lengths, self.lengths),
+        );
+        let result = decode(decoder).and_then(|value| decoder.end().map(|()| value));
+        (decoder.skeleton, decoder.columns, decoder.lengths) = outer;
+        result
+    }
+}

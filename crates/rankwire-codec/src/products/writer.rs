@@ -1,0 +1,92 @@
+//! Encoding an event.
+
+use std::mem::take;
+
+use bytes::BufMut;
+use rankwire_format::{Entry, Metadata, MetadataBuilder};
+
+use super::Names;
+use crate::encoder::patch_length;
+use crate::{Encode, Encoder, Error, fingerprint};
+
+/// Takes an event's products in order.
+#[derive(Debug)]
+pub struct EventWriter<'e, 'a> {
+    /// Its skeleton takes the serialized buffer directly.
+    encoder: &'e mut Encoder<'a>,
+    metadata: MetadataBuilder,
+    directory: Vec<u8>,
+    names: Names,
+    index: usize,
+}
+
+impl<'a> EventWriter<'_, 'a> {
+    /// Writes an event with the products that `add` adds.
+    pub(super) fn write(
+        encoder: &mut Encoder<'a>,
+        names: Names,
+        add: impl FnOnce(&mut EventWriter<'_, 'a>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let outer_columns = encoder.output.columns.take();
+        let [block, mut directory] = take(&mut encoder.output.spare);
+        directory.clear();
+        encoder.put(&0_u64.to_le_bytes());
+        let start = encoder.output.skeleton.len();
+
+        let metadata = MetadataBuilder::with_buffer(block);
+        let mut writer = EventWriter { encoder, metadata, directory, names, index: 0 };
+        let result = add(&mut writer);
+
+        let EventWriter { encoder: Encoder { output, .. }, metadata, directory, .. } = writer;
+        patch_length(&mut output.skeleton, start);
+        output.skeleton.put_u64_le(metadata.as_bytes().len() as u64);
+        output.skeleton.put_slice(metadata.as_bytes());
+        output.skeleton.put_u64_le(names.hash);
+        output.skeleton.put_slice(&directory);
+        output.spare = [metadata.into_bytes(), directory];
+        output.columns = outer_columns;
+        result
+    }
+
+    pub(super) fn write_filtered(encoder: &mut Encoder<'_>) {
+        encoder.put(rankwire_layout::as_bytes(&[0, Metadata::FILTERED.len()]));
+        encoder.put(Metadata::FILTERED);
+    }
+
+    /// Adds the next product, which is missing if it is `None`.
+    pub fn add<T: Encode + ?Sized>(&mut self, product: &'a T) -> Result<(), Error> {
+        product.encode_product(self).map_err(|error| self.names.blame(self.index, error))?;
+        self.index += 1;
+        Ok(())
+    }
+
+    pub(crate) fn missing(&mut self) -> Result<(), Error> {
+        Ok(self.metadata.push(Entry::Missing)?)
+    }
+
+    pub(crate) fn present<T: Encode + ?Sized>(&mut self, product: &'a T) -> Result<(), Error> {
+        let Self { encoder, metadata, directory, .. } = self;
+        let (start, regions_before) = (encoder.output.skeleton.len(), encoder.regions.len());
+        directory.put_u64_le(fingerprint::of(T::describe));
+        directory.put_u64_le(0);
+        let columns_start = directory.len();
+
+        encoder.output.columns = T::TRIVIAL_COPY.then(|| take(directory));
+        let result = product.encode(encoder);
+        if let Some(columns) = encoder.output.columns.take() {
+            *directory = columns;
+        }
+        result?;
+        patch_length(directory, columns_start);
+        directory.put_u64_le((encoder.regions.len() - regions_before) as u64);
+
+        let written = &encoder.output.skeleton[start..];
+        if T::TRIVIAL_COPY {
+            metadata.push(Entry::TrivialCopy { properties: written })?;
+            encoder.output.skeleton.truncate(start);
+        } else {
+            metadata.push(Entry::Serialized { size: written.len() as u64 })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! The second pass over a received value, which borrows the arrays that wait for contents.
+
+use crate::{Decode, Error, ErrorKind};
+
+/// Where an array that waits for a region was when it was sized.
+///
+/// The address is only compared, to tell that array from others. It is never written through: the
+/// memory that gets filled is what the finished value lends, under the borrow checker's eye.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Claim {
+    address: usize,
+    len: usize,
+}
+
+impl Claim {
+    #[inline]
+    pub(crate) fn of<T>(items: &[T]) -> Self {
+        Self { address: items.as_ptr().addr(), len: size_of_val(items) }
+    }
+}
+
+/// Collects the arrays that a value [lends](Decode::lend) for filling, for as long as `'a`.
+#[derive(Debug)]
+pub struct Regions<'a> {
+    claims: Vec<Claim>,
+    lent: Vec<&'a mut [u8]>,
+}
+
+impl<'a> Regions<'a> {
+    /// The memory of each claim, in order.
+    pub(crate) fn collect<T: Decode>(
+        value: &'a mut T,
+        claims: Vec<Claim>,
+    ) -> Result<Vec<&'a mut [u8]>, Error> {
+        if claims.is_empty() {
+            return Ok(Vec::new());
+        }
+        let count = claims.len();
+        let mut regions = Self { claims, lent: Vec::with_capacity(count) };
+        value.lend(&mut regions);
+        if regions.lent.len() == count { Ok(regions.lent) } else { Err(ErrorKind::NotLent.into()) }
+    }
+
+    /// Takes `bytes` if they are the next array that waits. Others came with the skeleton.
+    #[inline]
+    pub(crate) fn offer(&mut self, bytes: &'a mut [u8]) {
+        if self.claims.get(self.lent.len()) == Some(&Claim::of(bytes)) {
+            self.lent.push(bytes);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn offer_items<T: Decode>(&mut self, items: &'a mut [T]) {
+        match T::PLAIN {
+            Some(plain) => self.offer(plain.bytes_mut(items)),
+            None => items.iter_mut().for_each(|item| item.lend(self)),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Maps, sets and heaps. The receiver's may iterate in another order, so they lend nothing.
+
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet};
+use std::hash::{BuildHasher, Hash};
+
+use crate::{Decode, Decoder, Encode, Encoder, Error, Schema};
+
+/// Decodes entries and gives them to `insert`, which says whether the key was new.
+fn entries<T: Decode>(
+    decoder: &mut Decoder<'_>,
+    mut insert: impl FnMut(T) -> bool,
+) -> Result<(), Error> {
+    // Tables and tree nodes have spare slots, and even one entry takes a node of eleven.
+    let slot = size_of::<T>() + size_of::<usize>();
+    decoder.sequence(3 * slot, |decoder, len| {
+        decoder.charge(len.min(1) * 11 * slot)?;
+        (0..len).try_for_each(|_| match insert(decoder.whole()?) {
+            true => Ok(()),
+            false => Err(Error::damaged("a map or set has the same key twice")),
+        })
+    })
+}
+
+macro_rules! maps {
+    ($($map:ident<K, V $(, $hasher:ident)?> where K: $key:ident $(+ $more:ident)?;)*) => {$(
+        impl<K: Encode, V: Encode $(, $hasher)?> Encode for $map<K, V $(, $hasher)?> {
+            fn describe() -> Schema {
+                Schema::list("map[", [("", K::describe()), ("", V::describe())], "]")
+            }
+
+            fn encode(&self, encoder: &mut Encoder<'_>) -> Result<(), Error> {
+                encoder.copying(|encoder| {
+                    encoder.sequence(self.iter(), |(key, value), encoder| {
+                        key.encode(encoder)?;
+                        value.encode(encoder)
+                    })
+                })
+            }
+        }
+
+        impl<K: Decode + $key $(+ $more)?, V: Decode $(, $hasher: BuildHasher + Default)?> Decode
+            for $map<K, V $(, $hasher)?>
+        {
+            fn describe() -> Schema {
+                Schema::list("map[", [("", K::describe()), ("", V::describe())], "]")
+            }
+
+            fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
+                let mut map = Self::default();
+                map.decode_into(decoder).map(|()| map)
+            }
+
+            fn decode_into(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
+                self.clear();
+                entries(decoder, |(key, value)| self.insert(key, value).is_none())
+            }
+        }
+    )*};
+}
+
+maps! {
+    HashMap<K, V, S> where K: Eq + Hash;
+    BTreeMap<K, V> where K: Ord;
+}
+
+macro_rules! sets {
+    ($($name:literal $set:ident<T $(, $hasher:ident)?> where T: $key:ident $(+ $more:ident)?, $insert:expr;)*) => {$(
+        impl<T: Encode $(, $hasher)?> Encode for $set<T $(, $hasher)?> {
+            fn describe() -> Schema {
+                Schema::around(concat!($name, "["), T::describe(), "]")
+            }
+
+            fn encode(&self, encoder: &mut Encoder<'_>) -> Result<(), Error> {
+                encoder.copying(|encoder| encoder.sequence(self.iter(), T::encode))
+            }
+        }
+
+        impl<T: Decode + $key $(+ $more)? $(, $hasher: BuildHasher + Default)?> Decode
+            for $set<T $(, $hasher)?>
+        {
+            fn describe() -> Schema {
+                Schema::around(concat!($name, "["), T::describe(), "]")
+            }
+
+            fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
+                let mut set = Self::default();
+                set.decode_into(decoder).map(|()| set)
+            }
+
+            fn decode_into(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
+                self.clear();
+                entries(decoder, |item| $insert(self, item))
+            }
+        }
+    )*};
+}
+
+sets! {
+    "set" HashSet<T, S> where T: Eq + Hash, HashSet::insert;
+    "set" BTreeSet<T> where T: Ord, BTreeSet::insert;
+    "heap" BinaryHeap<T> where T: Ord, push;
+}
+
+fn push<T: Ord>(heap: &mut BinaryHeap<T>, item: T) -> bool {
+    heap.push(item);
+    true
+}

@@ -1,0 +1,123 @@
+//! `Option` and `Result`, which equal enums with the same variants.
+
+use crate::products::{EventWriter, Product};
+use crate::{Decode, Decoder, Encode, Encoder, Error, Regions, Schema};
+
+impl<T: Encode> Encode for Option<T> {
+    fn describe() -> Schema {
+        Schema::enumeration::<Self>(|| vec![("None", vec![]), ("Some", vec![("0", T::describe())])])
+    }
+
+    #[inline]
+    fn encode<'a>(&'a self, encoder: &mut Encoder<'a>) -> Result<(), Error> {
+        encoder.variant(self.is_some().into());
+        self.as_ref().map_or(Ok(()), |value| value.encode(encoder))
+    }
+
+    #[inline]
+    fn encode_product<'a>(&'a self, event: &mut EventWriter<'_, 'a>) -> Result<(), Error> {
+        match self {
+            Some(value) => event.present(value),
+            None => event.missing(),
+        }
+    }
+}
+
+impl<T: Decode> Decode for Option<T> {
+    const OPTIONAL: bool = true;
+
+    fn describe() -> Schema {
+        Schema::enumeration::<Self>(|| vec![("None", vec![]), ("Some", vec![("0", T::describe())])])
+    }
+
+    #[inline]
+    fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
+        (decoder.variant(2)? == 1).then(|| T::decode(decoder)).transpose()
+    }
+
+    #[inline]
+    fn decode_into(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
+        match (decoder.variant(2)?, &mut *self) {
+            (0, _) => *self = None,
+            (_, Some(value)) => value.decode_into(decoder)?,
+            (_, None) => *self = Some(T::decode(decoder)?),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+        if let Some(value) = self {
+            value.lend(regions);
+        }
+    }
+
+    #[inline]
+    fn finish(&mut self) -> Result<(), Error> {
+        self.as_mut().map_or(Ok(()), T::finish)
+    }
+
+    fn decode_product(product: Option<Product<'_, '_>>) -> Result<Self, Error> {
+        product.map(Product::decode).transpose()
+    }
+
+    fn decode_product_into(&mut self, product: Option<Product<'_, '_>>) -> Result<(), Error> {
+        match (product, &mut *self) {
+            (Some(product), Some(value)) => product.decode_into(value),
+            (product, _) => Self::decode_product(product).map(|new| *self = new),
+        }
+    }
+}
+
+impl<T: Encode, E: Encode> Encode for Result<T, E> {
+    fn describe() -> Schema {
+        Schema::enumeration::<Self>(|| {
+            vec![("Ok", vec![("0", T::describe())]), ("Err", vec![("0", E::describe())])]
+        })
+    }
+
+    fn encode<'a>(&'a self, encoder: &mut Encoder<'a>) -> Result<(), Error> {
+        encoder.variant(self.is_err().into());
+        match self {
+            Ok(value) => value.encode(encoder),
+            Err(error) => error.encode(encoder),
+        }
+    }
+}
+
+impl<T: Decode, E: Decode> Decode for Result<T, E> {
+    fn describe() -> Schema {
+        Schema::enumeration::<Self>(|| {
+            vec![("Ok", vec![("0", T::describe())]), ("Err", vec![("0", E::describe())])]
+        })
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
+        if decoder.variant(2)? == 0 {
+            T::decode(decoder).map(Ok)
+        } else {
+            E::decode(decoder).map(Err)
+        }
+    }
+
+    fn decode_into(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
+        match (decoder.variant(2)?, &mut *self) {
+            (0, Ok(value)) => value.decode_into(decoder)?,
+            (0, Err(_)) => *self = Ok(T::decode(decoder)?),
+            (_, Err(error)) => error.decode_into(decoder)?,
+            (_, Ok(_)) => *self = Err(E::decode(decoder)?),
+        }
+        Ok(())
+    }
+
+    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+        match self {
+            Ok(value) => value.lend(regions),
+            Err(error) => error.lend(regions),
+        }
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.as_mut().map_or_else(E::finish, T::finish)
+    }
+}

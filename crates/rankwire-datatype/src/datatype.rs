@@ -58,20 +58,27 @@ impl Datatype {
         if rest > 0 {
             members.push(((extent - rest * self.extent) as isize, self.repeated(rest)?));
         }
-        Self::structure(&members, extent)
+        let mut lower_bound = 0;
+        // SAFETY: MPI is running, so `self.raw` is a live datatype.
+        unsafe { call!(MPI_Type_get_extent(self.raw, &mut lower_bound, &mut 0)) }?;
+        Self::members(&members)?.resized(lower_bound as isize, extent)
     }
 
     /// One of each member at its byte offset, with a lower bound of 0 and the given extent.
     #[doc(hidden)]
     pub fn structure(members: &[(isize, Self)], extent: usize) -> Result<Self, Error> {
         ensure_running()?;
+        Self::members(members)?.resized(0, extent)
+    }
+
+    /// One of each member at its byte offset. The bounds depend on the MPI until it is resized.
+    pub(crate) fn members(members: &[(isize, Self)]) -> Result<Self, Error> {
         let count = c_int::try_from(members.len()).map_err(|_| Error::Overflow)?;
-        let upper = ffi::MPI_Aint::try_from(extent).map_err(|_| Error::Overflow)?;
         let ones: Vec<c_int> = vec![1; members.len()];
         let (offsets, types): (Vec<ffi::MPI_Aint>, Vec<ffi::MPI_Datatype>) =
             members.iter().map(|(offset, member)| (*offset as ffi::MPI_Aint, member.raw)).unzip();
         // SAFETY: the three arrays hold `count` entries each, and the types are live.
-        let padded = Self::create(extent, |new| unsafe {
+        Self::create(0, |new| unsafe {
             call!(MPI_Type_create_struct(
                 count,
                 ones.as_ptr(),
@@ -79,10 +86,15 @@ impl Datatype {
                 types.as_ptr(),
                 new
             ))
-        })?;
-        // SAFETY: `padded` is live.
+        })
+    }
+
+    /// This datatype with other bounds. MPI must be running.
+    pub(crate) fn resized(&self, lower_bound: isize, extent: usize) -> Result<Self, Error> {
+        let width = ffi::MPI_Aint::try_from(extent).map_err(|_| Error::Overflow)?;
+        // SAFETY: MPI is running, so `self.raw` is a live datatype.
         Self::create(extent, |new| unsafe {
-            call!(MPI_Type_create_resized(padded.raw, 0, upper, new))
+            call!(MPI_Type_create_resized(self.raw, lower_bound as ffi::MPI_Aint, width, new))
         })
     }
 

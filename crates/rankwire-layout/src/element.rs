@@ -7,6 +7,22 @@ use crate::shape::{Scalar, Shape};
 ///
 /// A struct may be generic, padded and over-aligned. Its padding is never read or sent.
 ///
+/// A field cannot be a `bool`, a `char`, a reference or anything else with invalid values:
+///
+/// ```compile_fail,E0277
+/// # use rankwire_layout::{Element, Plain};
+/// #[derive(Clone, Copy, Element)]
+/// struct Cell { alive: bool }
+/// ```
+///
+/// Nor can an enum be an element:
+///
+/// ```compile_fail
+/// # use rankwire_layout::{Element, Plain};
+/// #[derive(Clone, Copy, Element)]
+/// enum Spin { Up, Down }
+/// ```
+///
 /// # Safety
 ///
 /// Derive this trait; its items are hidden, and may change in any release.
@@ -23,6 +39,41 @@ pub unsafe trait Element: Copy + Send + Sync + 'static {
 /// An [`Element`] without padding, so that its memory can be viewed as bytes.
 ///
 /// `#[derive(Plain)]` needs `#[repr(C)]` and refuses a struct with padding at compile time.
+///
+/// ```
+/// # use rankwire_layout::{Element, Plain};
+/// #[derive(Clone, Copy, Element, Plain)]
+/// #[repr(C)]
+/// struct Hit<T> { time: T, channel: u32 }
+/// assert_eq!(rankwire_layout::as_bytes(&[Hit { time: 0.5_f32, channel: 1 }]).len(), 8);
+/// ```
+///
+/// Without `repr(C)`, two builds could order the fields differently:
+///
+/// ```compile_fail
+/// # use rankwire_layout::{Element, Plain};
+/// #[derive(Clone, Copy, Element, Plain)]
+/// struct Hit { time: f32, channel: u32 }
+/// ```
+///
+/// This one has four bytes of padding at its end:
+///
+/// ```compile_fail,E0080
+/// # use rankwire_layout::{Element, Plain};
+/// #[derive(Clone, Copy, Element, Plain)]
+/// #[repr(C)]
+/// struct Hit { time: f64, channel: u32 }
+/// ```
+///
+/// A generic struct is refused where it is used with arguments that pad it:
+///
+/// ```compile_fail,E0080
+/// # use rankwire_layout::{Element, Plain};
+/// #[derive(Clone, Copy, Element, Plain)]
+/// #[repr(C)]
+/// struct Hit<T> { time: T, channel: u32 }
+/// rankwire_layout::as_bytes(&[Hit { time: 0.5_f64, channel: 1 }]);
+/// ```
 ///
 /// # Safety
 ///

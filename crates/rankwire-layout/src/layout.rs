@@ -1,8 +1,9 @@
 //! The layout type and its queries.
 
+use std::any::Any;
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use crate::error::{Result, narrow};
 use crate::shape::Shape;
@@ -113,6 +114,12 @@ impl Layout {
     #[doc(hidden)]
     pub fn root(&self) -> (i64, &Arc<Node>) {
         (self.tree.origin, &self.tree.node)
+    }
+
+    /// A key for caches: its address is that of this layout's clones alone, and it dies with them.
+    #[doc(hidden)]
+    pub fn identity(&self) -> Weak<dyn Any> {
+        Arc::downgrade(&self.avoids) as Weak<OnceLock<_>>
     }
 
     #[inline]

@@ -1,5 +1,10 @@
 //! Layouts against a naive model, and against known answers.
 
+mod arrays;
+mod bad_input;
+mod elements;
 mod kernels;
+mod known;
 mod model;
 mod properties;
+mod scale;

@@ -5,8 +5,16 @@ use std::mem::MaybeUninit;
 #[cfg(target_arch = "x86_64")]
 use super::Instructions;
 
+/// A list of this many items is unlikely to be in the nearest caches.
+const LONG_LIST: usize = 4096;
+/// How many items ahead to ask for those of such a list.
+const AHEAD: usize = 192;
+
 /// The addresses of a row of items.
 pub(super) trait Places: Copy {
+    /// Whether the processor cannot foresee them.
+    const IRREGULAR: bool = false;
+
     /// The address of an item.
     ///
     /// # Safety
@@ -60,6 +68,8 @@ pub(super) struct Listed<'a> {
 }
 
 impl Places for Listed<'_> {
+    const IRREGULAR: bool = true;
+
     #[inline(always)]
     unsafe fn at(self, index: usize) -> *mut u8 {
         // SAFETY: the caller's promise.
@@ -164,6 +174,18 @@ impl<F: Places, T: Places> Grid<F, T> {
             let mut index = 0;
             // SAFETY: every index is below `count`, and the rest is the promise of `copy`.
             unsafe {
+                if (F::IRREGULAR || T::IRREGULAR) && count >= LONG_LIST {
+                    while index + AHEAD < count {
+                        if F::IRREGULAR {
+                            prefetch(from.at(index + AHEAD));
+                        }
+                        if T::IRREGULAR {
+                            prefetch(to.at(index + AHEAD));
+                        }
+                        M::copy(from.at(index), to.at(index), size);
+                        index += 1;
+                    }
+                }
                 while index + 4 <= count {
                     M::copy(from.at(index), to.at(index), size);
                     M::copy(from.at(index + 1), to.at(index + 1), size);
@@ -178,6 +200,17 @@ impl<F: Places, T: Places> Grid<F, T> {
             }
             (from, to) = (from.shift(pitch.0), to.shift(pitch.1));
         }
+    }
+}
+
+/// Asks for the cache line at `address`.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that is valid for any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
 }
 

@@ -125,6 +125,7 @@ fn rows_runs_and_lists_copy_to_each_other() {
         word.hvector(2500, 1, 16),
         word.hvector(50, 1, 16).hvector(50, 1, 1000),
         scrambled(&word, 500, 8).hvector(5, 1, 4000),
+        scrambled(&Model::bytes(4), 5000, 8),
         word.hindexed(&ragged),
         triple.hvector(900, 1, 32),
         scrambled(&triple, 901, 24),

@@ -1,0 +1,145 @@
+//! The suite `pack`: packing and unpacking against `MPI_Pack` and `MPI_Unpack`, on one rank.
+
+mod layouts;
+mod peer;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use rankwire_benches::{Suite, Target};
+use rankwire_layout::{Instructions, as_bytes, as_bytes_mut};
+
+use layouts::{NAMES, Size, Subject};
+
+/// What a buffer holds where nothing has been written.
+const BLANK: u8 = 0xEE;
+
+#[derive(clap::Args)]
+struct Options {
+    /// Keep rankwire to its portable kernels
+    #[arg(long)]
+    portable: bool,
+}
+
+/// Memory that starts on a cache line, so that no launch is luckier than another.
+#[derive(Clone, Copy, rankwire_layout::Element, rankwire_layout::Plain)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+struct Buffer(Vec<Line>, usize);
+
+impl Buffer {
+    fn new(len: usize) -> Self {
+        Self(vec![Line([BLANK; 64]); len.div_ceil(64)], len)
+    }
+
+    fn get(&self) -> &[u8] {
+        &as_bytes(&self.0)[..self.1]
+    }
+
+    fn get_mut(&mut self) -> &mut [u8] {
+        &mut as_bytes_mut(&mut self.0)[..self.1]
+    }
+}
+
+struct Buffers {
+    scattered: Buffer,
+    packed: Buffer,
+}
+
+fn main() -> ExitCode {
+    rankwire_benches::run_with("pack", |suite, options: Options| {
+        ensure!(suite.world().size() == 1, "the suite `pack` runs on one rank");
+        if options.portable {
+            Instructions::Portable.choose();
+        }
+        for name in NAMES {
+            for (label, size) in [("l2", Size::L2), ("big", Size::Big)] {
+                let [pack, unpack] = ["pack", "unpack"].map(|way| format!("{name}/{label}/{way}"));
+                if suite.wants(&pack) || suite.wants(&unpack) {
+                    let subject = Subject::new(name, if suite.tiny() { Size::Tiny } else { size })?;
+                    let packed = Buffer::new(subject.layout.size() as usize);
+                    let mut buffers = Buffers { scattered: Buffer::new(subject.memory), packed };
+                    packing(suite, &pack, &subject, &mut buffers)?;
+                    unpacking(suite, &unpack, &subject, &mut buffers)?;
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+fn packing(suite: &Suite, name: &str, subject: &Subject, buffers: &mut Buffers) -> Result<()> {
+    let Subject { layout, datatype, pieces, .. } = subject;
+    fastrand::Rng::with_seed(1).fill(buffers.scattered.get_mut());
+    let len = buffers.packed.get().len();
+    let mut expected = Vec::with_capacity(len);
+    pieces(&mut |piece| expected.extend_from_slice(&buffers.scattered.get()[piece]));
+    let scrub = |b: &mut Buffers| {
+        b.packed.get_mut().fill(BLANK);
+        Ok(())
+    };
+    let verify = |b: &mut Buffers| holds(b.packed.get(), &expected);
+    let target = match name {
+        "fields/l2/pack" => 5.0,
+        "fields/big/pack" => 3.0,
+        "transpose/big/pack" => 2.0,
+        "vec4/l2/pack" | "vec8/l2/pack" | "nested/l2/pack" => 1.5,
+        _ => 0.9,
+    };
+    let case = suite
+        .case(name, len as u64, buffers)
+        .scrub(scrub)
+        .rankwire(|b| Ok(layout.pack(b.scattered.get(), b.packed.get_mut())?))
+        .verify(verify)
+        .peer("mpi", |b| peer::pack(datatype, b.scattered.get(), b.packed.get_mut()))
+        .verify(verify)
+        .reference("memcpy", |b| {
+            b.packed.get_mut().copy_from_slice(&b.scattered.get()[..len]);
+            Ok(())
+        })
+        .verify(|b| holds(b.packed.get(), &b.scattered.get()[..len]))
+        .target(Target::speedup(target));
+    if name.contains("/l2/") { case.target(Target::speedup(1.5).mean_of("l2 pack")) } else { case }
+        .run()
+}
+
+fn unpacking(suite: &Suite, name: &str, subject: &Subject, buffers: &mut Buffers) -> Result<()> {
+    let Subject { layout, datatype, pieces, memory } = subject;
+    fastrand::Rng::with_seed(2).fill(buffers.packed.get_mut());
+    let len = buffers.packed.get().len();
+    let (mut expected, mut done) = (vec![BLANK; *memory], 0);
+    pieces(&mut |piece| {
+        expected[piece.clone()].copy_from_slice(&buffers.packed.get()[done..][..piece.len()]);
+        done += piece.len();
+    });
+    let scrub = |b: &mut Buffers| {
+        b.scattered.get_mut().fill(BLANK);
+        Ok(())
+    };
+    let verify = |b: &mut Buffers| holds(b.scattered.get(), &expected);
+    let target = match name {
+        "vec24/big/unpack" => 0.6,
+        _ if name.contains("/big/") => 0.8,
+        _ => 0.9,
+    };
+    suite
+        .case(name, len as u64, buffers)
+        .scrub(scrub)
+        .rankwire(|b| Ok(layout.unpack(b.packed.get(), b.scattered.get_mut())?))
+        .verify(verify)
+        .peer("mpi", |b| peer::unpack(datatype, b.packed.get(), b.scattered.get_mut()))
+        .verify(verify)
+        .reference("memcpy", |b| {
+            b.scattered.get_mut()[..len].copy_from_slice(b.packed.get());
+            Ok(())
+        })
+        .verify(|b| holds(&b.scattered.get()[..len], b.packed.get()))
+        .target(Target::speedup(target))
+        .run()
+}
+
+fn holds(buffer: &[u8], expected: &[u8]) -> Result<()> {
+    ensure!(buffer == expected, "the bytes are wrong");
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! From one member to all.
+
+use rankwire_codec::hooks::{self, Head};
+use rankwire_codec::{self as codec, Decode, Encode};
+
+use super::Collective;
+use crate::transfer::{Parcel, or_fail};
+use crate::{Dispatcher, Error};
+
+impl Dispatcher {
+    /// Makes `value` equal to the root's, reusing its allocations, by `MPI_Bcast`. Collective.
+    ///
+    /// Where the others have no value to start from, broadcast an `Option`.
+    ///
+    /// # Errors
+    ///
+    /// If a member refuses a value that is over the threshold, all get an error. `value` is then
+    /// valid, but may be partly overwritten.
+    pub fn broadcast<T: Encode + Decode>(&self, root: usize, value: &mut T) -> Result<(), Error> {
+        Collective::begin(self, "broadcast", Some(root))?.broadcast(root, value)
+    }
+}
+
+impl Collective<'_> {
+    pub(super) fn broadcast<T: Encode + Decode>(
+        &mut self,
+        root: usize,
+        value: &mut T,
+    ) -> Result<(), Error> {
+        if root != self.post.rank() {
+            let len = self.agree::<T>(Ok(0))?;
+            let mut head = self.post.link.heads.take();
+            head.resize(len as usize, 0);
+            self.receive_piece(root, &mut head)?;
+            self.receive_broadcast(root, &or_fail(Head::parse(&head)), value)?;
+            self.post.link.heads.put_bytes(head);
+            return Ok(());
+        }
+        let parcel = self.encode(value);
+        let offer = parcel.as_ref().map(|parcel| parcel.head().len() as u64);
+        self.agree::<T>(offer.map_err(String::as_str))?;
+        self.send_broadcast::<T>(root, parcel.unwrap_or_default())
+    }
+
+    /// The head goes first. The front, if it is not in the head, and then the regions each follow
+    /// an agreement that every member has made room for them.
+    fn send_broadcast<T: Encode>(
+        &mut self,
+        root: usize,
+        mut parcel: Parcel<'_>,
+    ) -> Result<(), Error> {
+        let link = &self.post.link;
+        self.trace::<T>(parcel.payload_len());
+        link.tally.sent(parcel.payload_len(), parcel.body_left() > 0);
+        self.send_piece(root, parcel.head())?;
+        if parcel.body_left() > 0 {
+            let head = or_fail(Head::parse(parcel.head()));
+            let (body, regions) = (head.body_len(), head.payload_len() - head.front_len());
+            if body > regions {
+                self.confirm::<T, _>(Ok(()))?;
+            }
+            while parcel.body_left() > regions
+                && let Some(part) = parcel.next_part()
+            {
+                self.send_piece(root, part)?;
+            }
+            self.confirm::<T, _>(Ok(()))?;
+            while let Some(part) = parcel.next_part() {
+                self.send_piece(root, part)?;
+            }
+        }
+        link.recycle(parcel);
+        Ok(())
+    }
+
+    fn receive_broadcast<T: Encode + Decode>(
+        &mut self,
+        root: usize,
+        head: &Head<'_>,
+        value: &mut T,
+    ) -> Result<(), Error> {
+        let (link, operation, size) = (&self.post.link, self.operation, head.payload_len());
+        let refused = |cause: codec::Error| Error::refused_share(&operation, (root, size), cause);
+        let limits = link.framing.limits;
+        self.trace::<T>(size);
+        if head.body_len() == 0 {
+            hooks::decode_whole_into(value, head, limits).map_err(refused)?;
+        } else {
+            let (mut front, accepted) = (link.fronts.take(), hooks::accept::<T>(head, limits));
+            if head.front().is_none() {
+                let sized = accepted.clone().and_then(|()| hooks::size_front(&mut front, head));
+                self.confirm::<T, _>(sized.map_err(refused))?;
+                for part in front.chunks_mut(head.part_len()) {
+                    self.receive_piece(root, part)?;
+                }
+            }
+            let parts = accepted
+                .and_then(|()| {
+                    hooks::decode_into(value, head, head.front().unwrap_or(&front), limits)
+                })
+                .and_then(|pending| pending.lend(value));
+            link.fronts.put_bytes(front);
+            for part in self.confirm::<T, _>(parts.map_err(refused))? {
+                self.receive_piece(root, part)?;
+            }
+            value.finish().map_err(refused)?;
+        }
+        link.tally.received(size, head.body_len() > 0);
+        Ok(())
+    }
+
+    fn send_piece(&self, root: usize, piece: &[u8]) -> Result<(), Error> {
+        // SAFETY: all members have just agreed on this root, and cut the same pieces by its head.
+        Ok(unsafe { self.operation.broadcast_bytes(root, piece.as_ptr().cast_mut(), piece.len()) }?)
+    }
+
+    fn receive_piece(&self, root: usize, piece: &mut [u8]) -> Result<(), Error> {
+        // SAFETY: all members have just agreed on this root, and cut the same pieces by its head.
+        Ok(unsafe { self.operation.broadcast_bytes(root, piece.as_mut_ptr(), piece.len()) }?)
+    }
+}

@@ -1,0 +1,91 @@
+//! Messages to members that do not know that they will get any.
+
+use std::cell::Cell;
+
+use rankwire_codec::{Decode, Encode};
+use rustc_hash::FxHashMap;
+
+use super::Collective;
+use super::round::Expected;
+use crate::{Dispatcher, Error};
+
+impl Dispatcher {
+    /// Sends each value to the rank beside it, and returns those that were sent to this rank, each
+    /// beside its source. They are ordered by source, and those of one source as it gave them.
+    /// Collective.
+    ///
+    /// A member's work follows the number of its messages, and not the size of the group: they are
+    /// synchronous sends, followed by one `MPI_Ibarrier`.
+    ///
+    /// ```no_run
+    /// # fn ring(post: &rankwire_dispatch::Dispatcher) -> anyhow::Result<()> {
+    /// let next = (post.rank() + 1) % post.size();
+    /// for (source, greeting) in post.exchange([(next, String::from("hello"))])? {
+    ///     println!("rank {source} says {greeting}");
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If any member names a rank that the group does not have. Nothing is sent then.
+    pub fn exchange<T: Encode + Decode>(
+        &self,
+        outgoing: impl IntoIterator<Item = (usize, T)>,
+    ) -> Result<Vec<(usize, T)>, Error> {
+        let outgoing: Vec<(usize, T)> = outgoing.into_iter().collect();
+        Collective::begin(self, "exchange", None)?.exchange(&outgoing)
+    }
+
+    /// Moves each item to the rank that `owner` names, and returns the items that this rank owns.
+    /// They are ordered by the rank that had them, and then as they were there. Collective.
+    ///
+    /// It is an [`exchange`](Self::exchange) of one vector for each destination. Items that stay
+    /// are not encoded.
+    ///
+    /// # Errors
+    ///
+    /// As for `exchange`.
+    pub fn redistribute<T: Encode + Decode>(
+        &self,
+        mut items: Vec<T>,
+        mut owner: impl FnMut(&T) -> usize,
+    ) -> Result<Vec<T>, Error> {
+        let (collective, rank) = (Collective::begin(self, "redistribute", None)?, self.rank());
+        let dest = Cell::new(rank);
+        let leaves = |item: &mut T| {
+            dest.set(owner(item));
+            dest.get() != rank
+        };
+        let mut leaving: FxHashMap<usize, Vec<T>> = FxHashMap::default();
+        for item in items.extract_if(.., leaves) {
+            leaving.entry(dest.get()).or_default().push(item);
+        }
+        let arrived = collective.exchange(&Vec::from_iter(leaving))?;
+
+        let total: usize = arrived.iter().map(|(_, part)| part.len()).sum();
+        items.reserve(total);
+        let (mut before, mut after) = (Vec::new(), arrived.into_iter().peekable());
+        while let Some((_, mut part)) = after.next_if(|(source, _)| *source < rank) {
+            before.append(&mut part);
+        }
+        items.splice(..0, before);
+        after.for_each(|(_, mut part)| items.append(&mut part));
+        Ok(items)
+    }
+}
+
+impl Collective<'_> {
+    fn exchange<T: Encode + Decode>(
+        mut self,
+        outgoing: &[(usize, T)],
+    ) -> Result<Vec<(usize, T)>, Error> {
+        let size = self.post.size();
+        let parcels = outgoing.iter().map(|(dest, value)| match *dest < size {
+            true => self.encode(value),
+            false => Err(format!("there is no rank {dest} in a group of {size}")),
+        });
+        let (parcels, _) = self.offer::<T>(parcels.collect())?;
+        self.round(outgoing.iter().map(|&(dest, _)| dest).zip(parcels), Expected::Unknown)
+    }
+}

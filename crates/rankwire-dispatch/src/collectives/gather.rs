@@ -1,0 +1,59 @@
+//! From all members to one, or to all.
+
+use rankwire_codec::{Decode, Encode};
+
+use super::Collective;
+use super::padded::Cell;
+use super::round::Expected;
+use crate::transfer::Parcel;
+use crate::{Dispatcher, Error};
+
+impl Dispatcher {
+    /// Gives the root every member's `value`, in rank order. The others get an empty vector.
+    /// Collective. Small values take one `MPI_Gather`.
+    pub fn gather<T: Encode + Decode>(&self, root: usize, value: &T) -> Result<Vec<T>, Error> {
+        Collective::begin(self, "gather", Some(root))?.gather(value)
+    }
+
+    /// Gives every member every member's `value`, in rank order. Collective. Small values take one
+    /// `MPI_Allgather`.
+    pub fn all_gather<T: Encode + Decode>(&self, value: &T) -> Result<Vec<T>, Error> {
+        Collective::begin(self, "all_gather", None)?.gather(value)
+    }
+}
+
+impl Collective<'_> {
+    fn gather<T: Encode + Decode>(mut self, value: &T) -> Result<Vec<T>, Error> {
+        let (parcels, longest) = self.offer::<T>(self.encode(value).map(|parcel| vec![parcel]))?;
+        if let Some(cell) = self.cell(longest) {
+            return self.gather_padded(parcels, cell);
+        }
+        let (rank, size) = (self.post.rank(), self.post.size());
+        if let Some(root) = self.root {
+            let expected = Expected::Count(if rank == root { size } else { 0 });
+            return self.round_of(std::iter::repeat(root).zip(parcels), expected);
+        }
+        // Each member starts with another one, so that they do not all queue at rank 0.
+        let mut copies: Vec<_> = (1..size)
+            .map(|step| ((rank + step) % size, Box::new(parcels[0].duplicate())))
+            .collect();
+        copies.extend(std::iter::repeat(rank).zip(parcels));
+        self.round_of(copies, Expected::Count(size))
+    }
+
+    /// Follows the agreement that found the cell.
+    pub(super) fn gather_padded<T: Decode>(
+        &self,
+        parcels: Vec<Parcel<'_>>,
+        cell: Cell,
+    ) -> Result<Vec<T>, Error> {
+        let own = self.pad(parcels, cell);
+        // SAFETY: all members have just agreed on the root and the cell, and each gives one cell.
+        let group = unsafe { self.operation.agreed() };
+        let cells = match self.root {
+            Some(root) => group.gather(root, &own)?,
+            None => group.all_gather(&own)?,
+        };
+        self.unpad(&cells, cell, 0)
+    }
+}

@@ -1,0 +1,114 @@
+//! Combining every member's value into one.
+
+use rankwire_codec::{Decode, Encode};
+
+use super::Collective;
+use super::round::Expected;
+use crate::{Dispatcher, Error};
+
+impl Dispatcher {
+    /// Combines all members' values, and gives the root the result. The others get `None`.
+    /// Collective.
+    ///
+    /// `combine` must be associative, and the same on every member, as it may run on any. Its
+    /// arguments are in rank order. How they are bracketed depends only on the size of the group,
+    /// so sums of floats come out the same each time.
+    ///
+    /// Small values take one `MPI_Gather`. Large ones climb a binary tree, so that no member holds
+    /// more than two.
+    ///
+    /// ```no_run
+    /// # fn words(post: &rankwire_dispatch::Dispatcher) -> anyhow::Result<()> {
+    /// let line = post.reduce(0, post.rank().to_string(), |left, right| left + " " + &right)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn reduce<T: Encode + Decode>(
+        &self,
+        root: usize,
+        value: T,
+        combine: impl FnMut(T, T) -> T,
+    ) -> Result<Option<T>, Error> {
+        Collective::begin(self, "reduce", Some(root))?.reduce(value, combine)
+    }
+
+    /// [`reduce`](Self::reduce) with the result on every member. Collective.
+    pub fn all_reduce<T: Encode + Decode>(
+        &self,
+        value: T,
+        combine: impl FnMut(T, T) -> T,
+    ) -> Result<T, Error> {
+        let result = Collective::begin(self, "all_reduce", None)?.reduce(value, combine)?;
+        Ok(result.unwrap_or_else(|| unreachable!("without a root, every member gets the result")))
+    }
+}
+
+impl Collective<'_> {
+    fn reduce<T: Encode + Decode>(
+        mut self,
+        value: T,
+        mut combine: impl FnMut(T, T) -> T,
+    ) -> Result<Option<T>, Error> {
+        let (parcels, longest) = self.offer::<T>(self.encode(&value).map(|parcel| vec![parcel]))?;
+        if let Some(cell) = self.cell(longest) {
+            return Ok(fold_in_pairs(self.gather_padded(parcels, cell)?, combine));
+        }
+        parcels.into_iter().for_each(|parcel| self.post.link.recycle(parcel));
+        self.private_link()?;
+
+        // A member that fails goes on passing `None` along, so that nobody waits for ever.
+        let (rank, size, mut own) = (self.post.rank(), self.post.size(), Ok(Some(value)));
+        for distance in (0..).map(|level| 1 << level).take_while(|&distance| distance < size) {
+            if rank & distance != 0 {
+                own = self.pass(own, rank - distance);
+                break;
+            }
+            if rank + distance < size {
+                let right = self.collect(rank + distance);
+                own = own.and_then(|left| Ok(left.zip(right?).map(|(l, r)| combine(l, r))));
+            }
+        }
+        match self.root {
+            Some(root @ 1..) if rank == 0 => own = self.pass(own, root),
+            Some(root @ 1..) if rank == root => own = own.and(self.collect(0)),
+            _ => {}
+        }
+        let mut result = self.confirm::<T, _>(own)?;
+        if self.root.is_none() {
+            self.broadcast(0, &mut result)?;
+        }
+        Ok(result)
+    }
+
+    /// Sends what this member has to `dest`, and keeps only its error.
+    fn pass<T: Encode + Decode>(
+        &self,
+        own: Result<Option<T>, Error>,
+        dest: usize,
+    ) -> Result<Option<T>, Error> {
+        let send = |value: &Option<T>| {
+            let parcel = self.post.link.encode(value);
+            let parcel = parcel.map_err(|cause| Error::unencodable(&self.operation, cause))?;
+            self.round::<()>([(dest, parcel)], Expected::Count(0)).map(|_| None)
+        };
+        own.and_then(|value| send(&value)).or_else(|error| send(&None).and(Err(error)))
+    }
+
+    fn collect<T: Decode>(&self, source: usize) -> Result<Option<T>, Error> {
+        Ok(self.round_of([], Expected::From(source))?.pop().flatten())
+    }
+}
+
+/// Combines neighbours, then neighbouring pairs, and so on: as the tree of ranks does.
+fn fold_in_pairs<T>(mut values: Vec<T>, mut combine: impl FnMut(T, T) -> T) -> Option<T> {
+    while values.len() > 1 {
+        let mut level = values.into_iter();
+        let next_pair = || {
+            level.next().map(|left| match level.next() {
+                Some(right) => combine(left, right),
+                None => left,
+            })
+        };
+        values = std::iter::from_fn(next_pair).collect();
+    }
+    values.pop()
+}

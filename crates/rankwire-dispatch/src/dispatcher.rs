@@ -1,0 +1,142 @@
+//! The handle of a dispatcher.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::fmt;
+use std::rc::Rc;
+
+use rankwire_codec::format::VERSION;
+use rankwire_group::Group;
+use rankwire_group::hooks::{Call, Operation, duplicate};
+
+use crate::collectives::Collectives;
+use crate::counters::Tally;
+use crate::transfer::Link;
+use crate::{Counters, Error, Options};
+
+const CREATION: &str = "Dispatcher::new";
+
+thread_local! {
+    /// Higher than the number of any dispatcher of this process.
+    static NEXT_NUMBER: Cell<u64> = const { Cell::new(1) };
+}
+
+/// Sends and receives Rust values among the members of a group.
+///
+/// Its messages never meet those of the group or of another dispatcher. Its collectives take their
+/// turn among the group's: all members must call both kinds in the same order.
+///
+/// Clones are the same dispatcher. When the last one is dropped, it closes in the background of
+/// later calls, and warns of messages that nobody received. A drop never blocks. A handle stays on
+/// the thread that started MPI:
+///
+/// ```compile_fail,E0277
+/// fn elsewhere(post: rankwire_dispatch::Dispatcher) {
+///     std::thread::spawn(move || post.send(0, 0, "hello"));
+/// }
+/// ```
+///
+/// # Errors
+///
+/// Besides those that a method lists: a rank or a tag is out of range, or MPI has ended.
+///
+/// A collective fails on every member alike if they differ in the operation, the root or the type,
+/// or if one of them cannot encode its value. If a member refuses a value that it receives, it
+/// gets that error, and the others finish.
+#[derive(Clone)]
+pub struct Dispatcher {
+    /// The group that it was created on, where collectives agree.
+    pub(crate) group: Group,
+    /// The twin of the group that `link` runs on.
+    pub(crate) twin: Group,
+    pub(crate) link: Rc<Link>,
+    pub(crate) collectives: Rc<Collectives>,
+    options: Options,
+}
+
+impl Dispatcher {
+    /// Creates a dispatcher with the default [`Options`], by `MPI_Comm_dup`. Collective.
+    ///
+    /// # Errors
+    ///
+    /// If this rank is no member of the group.
+    pub fn new(group: &Group) -> Result<Self, Error> {
+        Self::with_options(group, Options::new())
+    }
+
+    /// [`new`](Self::new) with other options. Collective.
+    ///
+    /// # Errors
+    ///
+    /// Also if the members differ in the threshold.
+    pub fn with_options(group: &Group, options: Options) -> Result<Self, Error> {
+        let detail = &format!("threshold {}, format {VERSION}", options.threshold());
+        let call = Call { detail, ..Call::default() };
+        let number = Operation::begin(group, CREATION)?.agree(call, Ok(NEXT_NUMBER.get()))?;
+        NEXT_NUMBER.set(number + 1);
+        let (twin, link) = open(group, CREATION, &options, Rc::new(Tally::new(group.name())))?;
+        let collectives = Rc::new(Collectives::new(number));
+        Ok(Self { group: group.clone(), twin, link, collectives, options })
+    }
+
+    /// The group that it was created on.
+    pub fn group(&self) -> &Group {
+        &self.group
+    }
+
+    /// This process's rank in the group, from 0.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.link.wire.rank()
+    }
+
+    /// The number of members.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.link.wire.size()
+    }
+
+    /// The options that it was created with.
+    pub fn options(&self) -> Options {
+        self.options
+    }
+
+    /// What this rank has sent and received so far.
+    pub fn counters(&self) -> Counters {
+        self.link.tally.read()
+    }
+
+    /// The same dispatcher, with a label that appears in the errors, `tracing` events and stall
+    /// reports of the calls made through the returned handle.
+    #[must_use]
+    pub fn labelled(&self, label: impl Into<Cow<'static, str>>) -> Self {
+        let label = label.into();
+        Self {
+            group: self.group.labelled(label.clone()),
+            twin: self.twin.labelled(label),
+            ..self.clone()
+        }
+    }
+}
+
+/// A link on a new twin of `group`, which keeps it open. Collective.
+pub(crate) fn open(
+    group: &Group,
+    name: &'static str,
+    options: &Options,
+    tally: Rc<Tally>,
+) -> Result<(Group, Rc<Link>), Error> {
+    let twin = duplicate(group, name, ("", Ok(())), true)?;
+    let link = Link::new(Operation::begin(&twin, name)?.wire(), options, tally);
+    Ok((twin, link))
+}
+
+impl fmt::Debug for Dispatcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Dispatcher")
+            .field("group", &self.group.name())
+            .field("rank", &self.rank())
+            .field("options", &self.options)
+            .finish()
+    }
+}

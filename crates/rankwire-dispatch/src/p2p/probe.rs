@@ -1,0 +1,87 @@
+//! Looking for a message before waiting for one.
+
+use rankwire_codec::Decode;
+use rankwire_group::hooks::{Message, Operation, step};
+use rankwire_group::{self as group, Envelope, Source, Tag};
+
+use crate::{Dispatcher, Error};
+
+impl Dispatcher {
+    /// Waits for a message that no pending receive takes, and tells its source, its tag and its
+    /// size. It stays in its place: the next receive with that source and tag gets that very
+    /// message.
+    ///
+    /// ```no_run
+    /// # fn serve(post: &rankwire_dispatch::Dispatcher) -> anyhow::Result<()> {
+    /// use rankwire_dispatch::group::{Source, Tag};
+    ///
+    /// const NAME: u32 = 1;
+    /// let next = post.probe(Source::Any, Tag::Any)?;
+    /// match next.tag() {
+    ///     NAME => println!("{}", post.recv::<String>(next.source(), NAME)?.0),
+    ///     tag => println!("{:?}", post.recv::<Vec<f64>>(next.source(), tag)?.0),
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If every rank that could send the message has finished or dropped the dispatcher.
+    pub fn probe(&self, source: impl Into<Source>, tag: impl Into<Tag>) -> Result<Envelope, Error> {
+        let operation = Operation::begin(&self.twin, "probe")?.with(source, tag)?;
+        let first = operation.probe()?;
+        let (source, tag) = (first.source().into(), first.tag().into());
+        let envelope = operation.wait(|_| self.link.peek(source, tag));
+        operation.trace_received(&"u8", envelope);
+        Ok(envelope)
+    }
+
+    /// [`probe`](Self::probe) without waiting.
+    pub fn try_probe(
+        &self,
+        source: impl Into<Source>,
+        tag: impl Into<Tag>,
+    ) -> Result<Option<Envelope>, Error> {
+        let operation = Operation::begin(&self.twin, "try_probe")?.with(source, tag)?;
+        Ok(self.look(&operation).inspect(|&envelope| operation.trace_received(&"u8", envelope)))
+    }
+
+    /// [`recv`](Self::recv) if [`try_probe`](Self::try_probe) finds a message. It then waits for
+    /// the rest of that message, which may take until its sender next calls the library.
+    pub fn try_recv<T: Decode>(
+        &self,
+        source: impl Into<Source>,
+        tag: impl Into<Tag>,
+    ) -> Result<Option<(T, Envelope)>, Error> {
+        let (operation, message) = self.try_match("try_recv", source.into(), tag.into())?;
+        message.map(|message| self.receive(&operation, message)).transpose()
+    }
+
+    /// [`try_recv`](Self::try_recv) into a value, as [`recv_into`](Self::recv_into) does.
+    pub fn try_recv_into<T: Decode>(
+        &self,
+        value: &mut T,
+        source: impl Into<Source>,
+        tag: impl Into<Tag>,
+    ) -> Result<Option<Envelope>, Error> {
+        let (operation, message) = self.try_match("try_recv_into", source.into(), tag.into())?;
+        message.map(|message| self.receive_into(&operation, message, value)).transpose()
+    }
+
+    fn try_match(
+        &self,
+        name: &'static str,
+        source: Source,
+        tag: Tag,
+    ) -> Result<(Operation<'_>, Option<Message>), group::Error> {
+        let operation = Operation::begin(&self.twin, name)?.with(source, tag)?;
+        let message = self.look(&operation).and_then(|_| self.link.wire.take_queued(source, tag));
+        Ok((operation, message))
+    }
+
+    fn look(&self, operation: &Operation<'_>) -> Option<Envelope> {
+        step();
+        let (source, tag) = operation.peer();
+        self.link.peek(source, tag)
+    }
+}

@@ -1,0 +1,143 @@
+//! Blocking receives.
+
+use std::any::type_name;
+use std::rc::Rc;
+
+use rankwire_codec::hooks::{Head, decode_whole, decode_whole_into};
+use rankwire_codec::{self as codec, Decode};
+use rankwire_group::hooks::{Message, Operation, as_step};
+use rankwire_group::{Envelope, Source, Tag};
+
+use crate::transfer::{Arrival, Outcome, Receiving, Slot, Target};
+use crate::{Dispatcher, Error};
+
+impl Dispatcher {
+    /// Receives a value of any size. The envelope says who sent it, and with which tag.
+    ///
+    /// # Errors
+    ///
+    /// If the message holds another type, is over a [limit](crate::Options::with_limits) or cannot
+    /// be decoded. It is then discarded, and its sender finishes.
+    ///
+    /// Also if every rank that could send it has finished or dropped the dispatcher.
+    #[inline]
+    pub fn recv<T: Decode>(
+        &self,
+        source: impl Into<Source>,
+        tag: impl Into<Tag>,
+    ) -> Result<(T, Envelope), Error> {
+        let operation = Operation::begin(&self.twin, "recv")?.with(source, tag)?;
+        self.receive(&operation, operation.match_message()?)
+    }
+
+    /// [`recv`](Self::recv) into a value whose allocations are reused, which is several times
+    /// faster for large ones.
+    ///
+    /// # Errors
+    ///
+    /// As for `recv`. After the wrong type or a message over the size limit, `value` is untouched.
+    /// After any other error it is valid, but may be partly overwritten.
+    #[inline]
+    pub fn recv_into<T: Decode>(
+        &self,
+        value: &mut T,
+        source: impl Into<Source>,
+        tag: impl Into<Tag>,
+    ) -> Result<Envelope, Error> {
+        let operation = Operation::begin(&self.twin, "recv_into")?.with(source, tag)?;
+        self.receive_into(&operation, operation.match_message()?, value)
+    }
+
+    #[inline]
+    pub(super) fn receive<T: Decode>(
+        &self,
+        operation: &Operation<'_>,
+        message: Message,
+    ) -> Result<(T, Envelope), Error> {
+        let limits = self.link.framing.limits;
+        let (envelope, value) =
+            match self.read(operation, message, |head| decode_whole(head, limits)) {
+                Read::Whole(envelope, value) => (envelope, value),
+                Read::Begun(arrival) => {
+                    let slot = Rc::new(Slot::owning(None));
+                    let (envelope, result) = self.receive_body(operation, arrival, slot.clone());
+                    (envelope, result.map(|()| slot.take()))
+                }
+            };
+        Ok((conclude::<T, _>(operation, envelope, value)?, envelope))
+    }
+
+    #[inline]
+    pub(super) fn receive_into<T: Decode>(
+        &self,
+        operation: &Operation<'_>,
+        message: Message,
+        value: &mut T,
+    ) -> Result<Envelope, Error> {
+        let limits = self.link.framing.limits;
+        let (envelope, result) =
+            match self.read(operation, message, |head| decode_whole_into(value, head, limits)) {
+                Read::Whole(envelope, result) => (envelope, result),
+                Read::Begun(arrival) => {
+                    self.receive_body(operation, arrival, Rc::new(Slot::borrowing(value)))
+                }
+            };
+        conclude::<T, _>(operation, envelope, result).map(|()| envelope)
+    }
+
+    /// Waits for a head, and decodes it if it is the whole message. That allocates nothing.
+    #[inline]
+    fn read<R>(
+        &self,
+        operation: &Operation<'_>,
+        message: Message,
+        decode: impl FnOnce(&Head<'_>) -> Result<R, codec::Error>,
+    ) -> Read<R> {
+        // SAFETY: the wait neither returns nor unwinds before the head is here.
+        let arrival = unsafe { self.link.arrival(message) };
+        if !arrival.is_here() {
+            operation.wait(|_| arrival.is_here().then_some(()));
+        }
+        let head = arrival.head();
+        if head.body_len() > 0 {
+            return Read::Begun(arrival);
+        }
+        let (envelope, result) = (arrival.envelope(&head), decode(&head));
+        self.link.heads.put_bytes(arrival.buffer);
+        if result.is_ok() {
+            self.link.tally.received(envelope.size(), false);
+        }
+        Read::Whole(envelope, result)
+    }
+
+    fn receive_body(
+        &self,
+        operation: &Operation<'_>,
+        arrival: Arrival,
+        target: Rc<dyn Target + '_>,
+    ) -> Outcome {
+        as_step(|| {
+            // SAFETY: nothing returns or unwinds from here before the receive is finished.
+            let receive = unsafe { Receiving::new(&self.link, target) };
+            receive.begin(arrival);
+            operation.wait(|_| receive.poll())
+        })
+    }
+}
+
+enum Read<R> {
+    Whole(Envelope, Result<R, codec::Error>),
+    Begun(Arrival),
+}
+
+/// Traces the receive of a `T`, or words its refusal.
+#[inline]
+pub(super) fn conclude<T, R>(
+    operation: &Operation<'_>,
+    envelope: Envelope,
+    result: Result<R, codec::Error>,
+) -> Result<R, Error> {
+    let result = result.map_err(|cause| Error::refused(operation, envelope, cause))?;
+    operation.trace_received(&type_name::<T>(), envelope);
+    Ok(result)
+}

@@ -1,1 +1,60 @@
 //! Structured data between MPI ranks and into shared files.
+//!
+//! This crate re-exports the others as modules, and adds nothing but a [`prelude`] and one
+//! [`Error`] for all of them. Each can also be used alone.
+//!
+//! ```
+//! use rankwire::prelude::*;
+//!
+//! fn main() -> ExitCode {
+//!     rankwire::run(|world| -> Result<(), rankwire::Error> {
+//!         let post = Dispatcher::new(world)?;
+//!         let greetings: Vec<String> = post.all_gather(&format!("I am {}", post.rank()))?;
+//!         assert_eq!(greetings[0], "I am 0");
+//!         Ok(())
+//!     })
+//! }
+//! ```
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `test` | `#[rankwire::mpi_test]`, for tests on several ranks |
+//! | `serde` | Foreign serde types in messages |
+//! | `mpi-0_8` | Communicators and datatypes to and from the `mpi` crate |
+//! | `ndarray-0_17` | `ndarray` arrays in messages |
+//! | `num-complex-0_4` | Complex numbers as elements |
+
+#![forbid(unsafe_code)]
+
+mod error;
+
+pub use error::Error;
+pub use rankwire_checkpoint as checkpoint;
+pub use rankwire_codec as codec;
+pub use rankwire_datatype as datatype;
+pub use rankwire_dispatch as dispatch;
+pub use rankwire_file as file;
+pub use rankwire_format as format;
+pub use rankwire_group as group;
+pub use rankwire_group::run;
+pub use rankwire_layout as layout;
+pub use rankwire_report as report;
+pub use rankwire_sieve as sieve;
+#[cfg(feature = "test")]
+pub use rankwire_test::{self as test, mpi_test};
+
+/// What most programs use.
+pub mod prelude {
+    pub use std::process::ExitCode;
+
+    pub use crate::codec::{Decode, Encode, Filtered, Products};
+    pub use crate::dispatch::{Dispatcher, MessageList};
+    pub use crate::file::SharedFile;
+    pub use crate::group::{Envelope, Group, Halo, Op, Ragged, Share, Source, Tag};
+    pub use crate::layout::{Block, Element, Layout, Order, Plain, Selection, Slicer};
+    pub use crate::report::{Report, Timers};
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -1,0 +1,158 @@
+//! One source feeds several writers, which put a climate model's scattered array into one file.
+//!
+//! Run it with `cargo xtask demo`. The file is raw little-endian f64. With N elements in the array,
+//! element e of record r holds r·N + e + 1, or 0 if no task of the map owns it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use rankwire::prelude::*;
+use rankwire::sieve::{Decomposition, Stats};
+
+#[derive(Debug, Parser)]
+pub struct Options {
+    /// A decomposition map in ParallelIO's text format [default: a generated one]
+    #[arg(long)]
+    map: Option<PathBuf>,
+    /// The number of records to write
+    #[arg(long, default_value_t = 24)]
+    records: u64,
+    /// The file to write, which replaces any older one
+    #[arg(long, default_value = "demo.f64")]
+    out: PathBuf,
+    /// Use collective two-phase I/O in place of the sieve
+    #[arg(long)]
+    collective: bool,
+}
+
+#[derive(Default, Encode, Decode)]
+struct Header {
+    record: u64,
+    variable: String,
+}
+
+/// The header is serialized, the values go straight from memory, and `None` is a missing product.
+#[derive(Default, Products)]
+struct Event {
+    header: Header,
+    values: Vec<f64>,
+    note: Option<String>,
+}
+
+const SOURCE: usize = 0;
+const EVENTS: u32 = 1;
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    rankwire::run(|world| demo(world, &options))
+}
+
+pub fn demo(world: &Group, options: &Options) -> Result<()> {
+    let source = world.subgroup("source", [SOURCE])?;
+    // A lone rank plays both parts.
+    let writers = world.subgroup("writers", usize::from(world.size() > 1)..world.size())?;
+
+    let mut words = match &options.map {
+        _ if !source.is_member() => Vec::new(),
+        Some(path) => Decomposition::read(path)?.to_words(),
+        None => Decomposition::generate(1).to_words(),
+    };
+    world.broadcast_vec(SOURCE, &mut words)?;
+    let map = Decomposition::from_words(&words)?;
+
+    let timers = Timers::new();
+    let written = write(world, (&source, &writers), &map, options, &timers)?;
+    world.barrier()?;
+    verify(world, &map, options, &timers)?;
+
+    let mut report = Report::new(world, SOURCE)?;
+    report.add_timers(&timers)?;
+    let total: Stats = world.gather(SOURCE, &[written])?.into_iter().sum();
+    if source.is_member() {
+        println!("{report:#}");
+        println!("Wrote {} pieces in {} system calls.", total.pieces(), total.system_calls());
+        let (records, elements, out) = (options.records, map.elements(), options.out.display());
+        println!("All {records} records of {elements} values in {out} are right.");
+    }
+    Ok(())
+}
+
+fn value(map: &Decomposition, record: u64, element: usize) -> f64 {
+    (record * map.elements() as u64 + element as u64 + 1) as f64
+}
+
+/// The source sends each writer an event per record, and the writers store its values.
+fn write(
+    world: &Group,
+    (source, writers): (&Group, &Group),
+    map: &Decomposition,
+    options: &Options,
+    timers: &Timers,
+) -> Result<Stats> {
+    let post = Dispatcher::new(world)?;
+    // Each writer's rank in the world, and the element that each slot of its memory holds.
+    let mut shares: Vec<(usize, Vec<Option<usize>>)> = Vec::new();
+    if source.is_member() {
+        for (writer, &rank) in writers.members().world_ranks().iter().enumerate() {
+            shares.push((rank, map.indices(writer, writers.size())?));
+        }
+    }
+    let mut output: Option<(SharedFile, Selection)> = None;
+    if let Ok(writer) = writers.rank() {
+        let size = (map.elements() as u64 * 8).checked_mul(options.records);
+        let size = size.context("so many records do not fit a file")?;
+        let mut file = SharedFile::create(writers, &options.out)?;
+        file.resize(size)?;
+        output = Some((file, map.selection::<f64>(writer, writers.size())?));
+    }
+
+    let (mut event, mut written) = (Event::default(), Stats::default());
+    for record in 0..options.records {
+        for (rank, slots) in &shares {
+            let values =
+                slots.iter().map(|slot| slot.map_or(f64::NAN, |at| value(map, record, at)));
+            let event = Event {
+                header: Header { record, variable: "temperature".into() },
+                values: values.collect(),
+                note: (record % 12 == 0).then(|| format!("year {} begins", record / 12)),
+            };
+            timers.time("send", || post.send(*rank, EVENTS, &event))?;
+            timers.add_bytes("send", 8 * slots.len() as u64);
+        }
+        if let Some((file, part)) = &mut output {
+            timers.time("receive", || post.recv_into(&mut event, SOURCE, EVENTS))?;
+            let Event { header: Header { record, .. }, values, .. } = &event;
+            let stats = timers.time("write", || match options.collective {
+                true => file.write_record_all(*record, part, values),
+                false => file.write_record(*record, part, values),
+            })?;
+            timers.add_bytes("receive", 8 * values.len() as u64);
+            timers.add_bytes("write", stats.useful_bytes());
+            written += stats;
+        }
+    }
+    output.map(|(file, _)| file.close()).transpose()?;
+    Ok(written)
+}
+
+/// All ranks read the file back in even slabs, and check every value.
+fn verify(world: &Group, map: &Decomposition, options: &Options, timers: &Timers) -> Result<()> {
+    let slab = Slicer::along([map.elements()], 0, world.size())?.block(world.rank()?);
+    let part = Selection::subarray::<f64>([map.elements()], &slab)?;
+    let mut owned = vec![false; map.elements()];
+    map.indices(0, 1)?.into_iter().flatten().for_each(|element| owned[element] = true);
+
+    let mut file = SharedFile::open(world, &options.out)?;
+    let mut values = vec![f64::NAN; slab.len()];
+    for record in 0..options.records {
+        let stats = timers.time("read", || file.read_record(record, &part, &mut values))?;
+        timers.add_bytes("read", stats.useful_bytes());
+        ensure!(stats.missing_bytes() == 0, "the file ends within record {record}");
+        for (element, &found) in (slab.start()[0]..).zip(&values) {
+            let due = if owned[element] { value(map, record, element) } else { 0.0 };
+            ensure!(found == due, "element {element} of record {record} is {found}, not {due}");
+        }
+    }
+    Ok(file.close()?)
+}

@@ -1,0 +1,26 @@
+//! One type for the errors of all crates.
+
+macro_rules! any_of {
+    ($($variant:ident($module:ident)),* $(,)?) => {
+        /// The error of any rankwire crate. It prints as that error does.
+        #[derive(Debug, thiserror::Error)]
+        #[non_exhaustive]
+        pub enum Error {$(
+            #[doc = concat!("From [`", stringify!($module), "`](mod@crate::", stringify!($module), ").")]
+            #[error(transparent)]
+            $variant(#[from] crate::$module::Error),
+        )*}
+    };
+}
+
+any_of! {
+    Codec(codec),
+    Datatype(datatype),
+    Dispatch(dispatch),
+    File(file),
+    Format(format),
+    Group(group),
+    Layout(layout),
+    Report(report),
+    Sieve(sieve),
+}

@@ -27,7 +27,7 @@ fn with_rankwire(group: &Group, share: &[f64]) -> Result<Vec<f64>> {
     Ok(group.all_gather_ragged(share)?.into_values())
 }
 
-pub fn compare(communicator: &SimpleCommunicator) -> Result<()> {
+pub(crate) fn compare(communicator: &SimpleCommunicator) -> Result<()> {
     // The group is a duplicate, so its messages never meet those of the communicator.
     let group = Group::adopt("solver", communicator)?;
     let share = vec![group.rank()? as f64; group.rank()? + 1];

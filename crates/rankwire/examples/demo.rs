@@ -11,7 +11,7 @@ use rankwire::prelude::*;
 use rankwire::sieve::{Decomposition, Stats};
 
 #[derive(Debug, Parser)]
-pub struct Options {
+pub(crate) struct Options {
     /// A decomposition map in ParallelIO's text format [default: a generated one]
     #[arg(long)]
     map: Option<PathBuf>,
@@ -48,7 +48,7 @@ fn main() -> ExitCode {
     rankwire::run(|world| demo(world, &options))
 }
 
-pub fn demo(world: &Group, options: &Options) -> Result<()> {
+pub(crate) fn demo(world: &Group, options: &Options) -> Result<()> {
     let source = world.subgroup("source", [SOURCE])?;
     // A lone rank plays both parts.
     let writers = world.subgroup("writers", usize::from(world.size() > 1)..world.size())?;

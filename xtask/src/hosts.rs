@@ -52,7 +52,7 @@ impl Hosts {
 while [ "${{1#-}}" != "$1" ]; do shift; done
 case $1 in {cases}*) echo "unknown host $1" >&2; exit 255;; esac
 shift
-exec nsenter --target $id --net --uts sh -c "$*"
+exec nsenter --target $id --net --uts --mount sh -c "$*"
 "#
         );
         fs::write(&agent, script)?;
@@ -106,7 +106,9 @@ struct Namespace {
 impl Namespace {
     fn create(name: &str) -> Result<Self> {
         let mut command = Command::new("unshare");
-        command.args(["--net", "--uts", "sh", "-c", r#"hostname "$0" && echo && read line"#, name]);
+        // UCX looks for devices in /sys, which shows the network of whoever mounted it.
+        let script = r#"hostname "$0" && mount -t sysfs sysfs /sys && echo && read line"#;
+        command.args(["--net", "--uts", "--mount", "sh", "-c", script, name]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut holder = process::spawn(&mut command)?;
         let ready = holder.stdout.take().and_then(|pipe| BufReader::new(pipe).lines().next());

@@ -86,7 +86,8 @@ fn deciding(entrants: &[Entrant], samples: &[Vec<f64>]) -> Vec<bool> {
     entrants.iter().enumerate().map(decides).collect()
 }
 
-pub(crate) fn median(values: &mut [f64]) -> f64 {
+/// Sorts `values`, of which there is at least one, and returns their median.
+pub fn median(values: &mut [f64]) -> f64 {
     values.sort_by(f64::total_cmp);
     f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
 }

@@ -36,6 +36,7 @@ pub mod testbed;
 #[cfg(feature = "criterion")]
 mod under_criterion;
 
+pub use alternate::median;
 pub use case::Case;
 pub use row::{Context, Role, Row, Target};
 pub use suite::{Suite, run, run_with};

@@ -1,0 +1,235 @@
+//! Suite `sweep`: which way of doing I/O is fastest on this system, and which ranks are slow.
+//!
+//! For each rank count, element type and iteration, the ranks fill their blocks of one array. Each
+//! backend then writes a new file under each of its options, and other ranks read the blocks back.
+//! The backends alternate, so that a drifting file system treats them alike.
+
+mod advice;
+mod backend;
+mod field;
+mod mpi_io;
+mod options;
+mod setting;
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use rankwire_benches::{Row, Suite};
+use rankwire_group::hooks::processor_name;
+use rankwire_report::{Config, Report, Sample, Summary};
+
+use crate::backend::OpenFile;
+use crate::field::Field;
+use crate::options::{Element, Options};
+use crate::setting::Setting;
+
+fn main() -> ExitCode {
+    rankwire_benches::run_with("sweep", sweep)
+}
+
+/// The settings that are compared with each other, on the same data.
+struct Trial {
+    ranks: usize,
+    element: Element,
+    iterations: usize,
+}
+
+impl Trial {
+    fn name(&self) -> String {
+        format!("{}/n{}/i{}", self.element, self.ranks, self.iterations)
+    }
+
+    fn config(&self, setting: &Setting) -> Config {
+        Config::new(setting.backend.to_string(), self.ranks)
+            .with_options(setting.to_string())
+            .with_element(self.element.to_string())
+            .with_iterations(self.iterations)
+    }
+}
+
+struct Sweep<'a> {
+    suite: &'a Suite<'a>,
+    options: &'a Options,
+    settings: Vec<Setting>,
+    report: Report,
+    /// Writes made, and to make.
+    progress: (usize, usize),
+}
+
+fn sweep(suite: &Suite, options: Options) -> Result<()> {
+    let world = suite.world();
+    let mut trials = options.trials(world.size(), suite.tiny())?;
+    trials.retain(|trial| suite.wants(&trial.name()));
+    let settings = Setting::all(&options.backends, &options.options)?;
+    let report = Report::new(world, 0)?;
+    if let Some(folder) = options.report.as_ref().filter(|_| report.is_root()) {
+        fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    }
+
+    let writes = trials.iter().map(|trial| 1 + trial.iterations * settings.len()).sum();
+    let mut sweep = Sweep { suite, options: &options, settings, report, progress: (0, writes) };
+    for trial in &trials {
+        match trial.element.size() {
+            1 => sweep.run::<1>(trial),
+            2 => sweep.run::<2>(trial),
+            4 => sweep.run::<4>(trial),
+            _ => sweep.run::<8>(trial),
+        }?;
+    }
+    sweep.show_progress("");
+
+    let hosts = world.gather_ragged(0, processor_name()?.as_bytes())?;
+    let hosts: Vec<_> = hosts.iter().map(String::from_utf8_lossy).collect();
+    if sweep.report.is_root() && !trials.is_empty() {
+        sweep.record(&trials)?;
+        let advice =
+            advice::write(&sweep.report.summaries()?, &hosts, suite.context(), options.sync)?;
+        if !suite.tiny() {
+            print!("{}\n{advice}", sweep.report);
+        }
+        if let Some(folder) = &options.report {
+            save(&sweep.report, &advice, folder)
+                .with_context(|| format!("cannot write the report in {}", folder.display()))?;
+        }
+    }
+    Ok(())
+}
+
+impl Sweep<'_> {
+    /// Runs a trial whose elements have `N` bytes. Nothing else about their type bears on I/O.
+    fn run<const N: usize>(&mut self, trial: &Trial) -> Result<()> {
+        let (rank, ranks) = (self.suite.world().rank()?, trial.ranks);
+        let slicer = self.options.slicer(ranks, self.suite.tiny())?;
+        // Half way round is on another host, if ranks fill one host after another.
+        let other = if rank < ranks { (rank + ranks / 2) % ranks } else { rank };
+        let mut written = Field::<N>::new(slicer.shape(), slicer.block(rank))?;
+        let mut read = Field::<N>::new(slicer.shape(), slicer.block(other))?;
+        let mut order: Vec<usize> = (0..self.settings.len()).collect();
+        let mut samples = vec![Sample::default(); order.len()];
+        for iteration in 0..trial.iterations {
+            let seed = self.options.seed.wrapping_add(iteration as u64);
+            written.fill(seed);
+            // Whoever goes first pays for memory that the system has not used yet. So a trial starts
+            // with a run whose sample is replaced, and each iteration has another order.
+            fastrand::Rng::with_seed(seed).shuffle(&mut order);
+            for &index in (iteration == 0).then_some(&0).into_iter().chain(&order) {
+                let setting = &self.settings[index];
+                let what = format!("{} {} {setting}", trial.name(), setting.backend);
+                self.show_progress(&what);
+                samples[index] =
+                    self.write_and_read(setting, &written, &mut read, seed).context(what)?;
+                self.progress.0 += 1;
+            }
+            for (setting, &sample) in self.settings.iter().zip(&samples) {
+                self.report.add(&trial.config(setting), sample)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_and_read<const N: usize>(
+        &self,
+        setting: &Setting,
+        written: &Field<N>,
+        read: &mut Field<N>,
+        seed: u64,
+    ) -> Result<Sample> {
+        let (world, sync) = (self.suite.world(), self.options.sync);
+        let path = self.suite.folder().join(format!("sweep-{}.bin", self.progress.0));
+        if self.report.is_root() {
+            File::create_new(&path).with_context(|| format!("cannot make {}", path.display()))?;
+        }
+        world.barrier()?;
+        // A collective sync would give every rank the time of the slowest.
+        let own = File::open(&path).with_context(|| format!("do all hosts share {path:?}?"))?;
+
+        let mut file = OpenFile::open(world, &path, setting, written)?;
+        let write_time = self.time(|| {
+            file.write(written)?;
+            Ok(if sync { own.sync_all() } else { Ok(()) }?)
+        })?;
+        // Closing and opening again is what makes writes visible across hosts on NFS.
+        file.close()?;
+        world.barrier()?;
+        if sync {
+            backend::forget_cached_pages(&own)?;
+        }
+
+        read.spoil(seed);
+        let mut file = OpenFile::open(world, &path, setting, read)?;
+        let read_time = self.time(|| file.read(read))?;
+        file.close()?;
+        read.verify(seed)?;
+        drop(own);
+        world.barrier()?;
+        if self.report.is_root() {
+            let (size, expected) = (fs::metadata(&path)?.len(), written.array_bytes());
+            ensure!(size == expected, "the file has {size} bytes in place of {expected}");
+            fs::remove_file(&path)?;
+        }
+        Ok(Sample::new(write_time, read_time).with_bytes(written.bytes(), read.bytes()))
+    }
+
+    /// This rank's own time for `work`, from a start that all share.
+    fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+        self.suite.world().barrier()?;
+        let start = Instant::now();
+        work()?;
+        Ok(start.elapsed())
+    }
+
+    /// Rewrites the terminal's last line; an empty `what` clears it.
+    fn show_progress(&self, what: &str) {
+        if self.options.progress && self.report.is_root() {
+            let (done, total) = self.progress;
+            let line = format!("[{}/{total}] {what:.60}", done + 1);
+            eprint!("\r\x1b[K{}", if what.is_empty() { "" } else { &line });
+        }
+    }
+
+    /// Gives the harness a row for each phase of each setting.
+    fn record(&self, trials: &[Trial]) -> Result<()> {
+        let summaries = self.report.summaries()?;
+        let runs = trials.iter().flat_map(|trial| self.settings.iter().map(move |s| (trial, s)));
+        for ((trial, setting), phases) in runs.zip(summaries.chunks(2)) {
+            for summary in phases {
+                let medians = summary.ranks().map(|(_, timings)| {
+                    median(timings.iter().map(|timing| timing.time().as_secs_f64()).collect())
+                });
+                self.suite.record(Row {
+                    case: format!("{}/{}", trial.name(), summary.phase()),
+                    ranks: trial.ranks,
+                    method: format!("{} {setting}", setting.backend).trim_end().into(),
+                    seconds: median(iteration_seconds(summary)),
+                    bytes: summary.bytes() / trial.iterations as u64,
+                    role: setting.backend.role(),
+                    samples: trial.iterations,
+                    rank_seconds: medians.collect(),
+                    ..Row::default()
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// For each iteration, the time until the last rank was done.
+fn iteration_seconds(summary: &Summary) -> Vec<f64> {
+    let iterations = summary.config().map_or(1, Config::iterations);
+    let last = |iteration: usize| summary.ranks().map(|(_, all)| all[iteration].time()).max();
+    (0..iterations).filter_map(last).map(|time| time.as_secs_f64()).collect()
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    rankwire_benches::median(&mut values)
+}
+
+fn save(report: &Report, advice: &str, folder: &Path) -> Result<()> {
+    fs::write(folder.join("sweep.txt"), format!("{report:#}\n{advice}"))?;
+    report.write_csv(File::create(folder.join("sweep.csv"))?)?;
+    report.write_samples_csv(File::create(folder.join("sweep-samples.csv"))?)?;
+    Ok(report.write_json(File::create(folder.join("sweep.json"))?)?)
+}

@@ -21,6 +21,9 @@ const WITHOUT_MPI: [&str; 6] = [
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
+    /// Build the tests and stop
+    #[arg(long)]
+    no_run: bool,
     #[command(flatten)]
     setup: Setup,
 }
@@ -28,6 +31,10 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<ExitCode> {
     let placement = Placement::default();
     let mpis = options.setup.prepare(&[placement.needs(), vec![Need::NumPy]].concat())?;
+    if options.no_run {
+        mpis.iter().try_for_each(|mpi| matrix::build(mpi, &[]).map(drop))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let site = placement.open()?;
     let mut matrix = Matrix::new(&site, &[]);
     let mut failures = Vec::new();

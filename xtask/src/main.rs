@@ -31,7 +31,7 @@ enum Task {
     /// Run the MPI tests on each MPI and rank count
     TestMpi(matrix::Options),
     /// Measure rankwire against its peers, or sweep a cluster's I/O options
-    Bench(bench::Options),
+    Bench(Box<bench::Options>),
 }
 
 fn main() -> ExitCode {

@@ -1,6 +1,8 @@
 //! `cargo xtask bench`: builds suites, launches them, and reports on their rows.
 
 mod compare;
+mod outputs;
+mod plot;
 mod report;
 #[path = "../../../benches/src/row.rs"]
 mod row;
@@ -8,6 +10,7 @@ mod suites;
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::{self, IsTerminal};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -68,14 +71,14 @@ pub struct Options {
     #[command(flatten)]
     placement: Placement,
     #[command(flatten)]
-    outputs: report::Outputs,
-    /// Options of the suite itself; see `--suite sweep -- --help`
-    #[arg(last = true, value_name = "SUITE OPTIONS")]
+    outputs: outputs::Outputs,
+    /// The sweep's own options; see `--suite sweep -- --help`
+    #[arg(last = true, value_name = "SWEEP OPTIONS")]
     own: Vec<OsString>,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    options.outputs.check()?;
+    options.outputs.prepare()?;
     let mut rows = Vec::new();
     let outcome = if options.merge.is_empty() {
         measure(options, &mut rows)
@@ -84,7 +87,15 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     };
     // What was measured before a failure is still worth having.
     if !rows.is_empty() {
-        options.outputs.write(&rows, options.tiny)?;
+        options.outputs.write(&rows)?;
+        // A sweep has just printed its own table, which ends with its advice.
+        let count = rows.len();
+        rows.retain(|row| row.suite != Suite::Sweep.name() || !options.merge.is_empty());
+        if options.tiny {
+            println!("{count} results verified. At this size their times mean nothing.");
+        } else if !rows.is_empty() {
+            print!("{}", report::text(&rows)?);
+        }
     }
     outcome.map(|()| ExitCode::SUCCESS)
 }
@@ -114,6 +125,12 @@ fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
     let needs = if options.no_build { Vec::new() } else { options.placement.needs() };
     let mpis = options.setup.prepare_default(&needs)?;
     let suites = if options.suite.is_empty() { &Suite::COMPARISONS[..] } else { &options.suite };
+    let has_sweep = suites.contains(&Suite::Sweep);
+    ensure!(has_sweep || options.own.is_empty(), "only --suite sweep takes options after --");
+    ensure!(
+        !has_sweep || options.outputs.report.is_none() || mpis.len() * options.launches.get() == 1,
+        "a sweep's --report is of one launch on one MPI; `-- --iterations N` repeats within it"
+    );
     let mut programs = Vec::new();
     for mpi in &mpis {
         for &suite in suites {
@@ -133,12 +150,18 @@ fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
             return process::run(command.arg("--help"));
         }
         let folder = options.dir.clone().map_or_else(|| cargo::target_dir(mpi), Ok)?;
-        for &ranks in if options.ranks.is_empty() { suite.ranks() } else { &options.ranks } {
+        let mut counts =
+            if options.ranks.is_empty() { suite.ranks() } else { &options.ranks }.to_vec();
+        if suite == Suite::Sweep {
+            // One launch tries all counts, for one report.
+            counts = Vec::from_iter(counts.into_iter().max());
+        }
+        for ranks in counts {
             let timeout = Duration::from_secs(options.timeout);
             let (site, program, folder) = (&site, &program, &folder);
             let job = Job { site, mpi, suite, program, ranks, folder, timeout };
             for launch in 1..=options.launches.get() {
-                let measured = job.run(&options.arguments())?;
+                let measured = job.run(&options.arguments(suite))?;
                 rows.extend(measured.into_iter().map(|row| Row { launch, ..row }));
             }
         }
@@ -148,8 +171,15 @@ fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
 
 impl Options {
     /// What is passed on to the suite.
-    fn arguments(&self) -> Vec<OsString> {
-        let mut words = self.own.clone();
+    fn arguments(&self, suite: Suite) -> Vec<OsString> {
+        let mut words = Vec::new();
+        if suite == Suite::Sweep {
+            words.extend(self.own.clone());
+            let listed = self.ranks.iter().filter(|_| self.ranks.len() > 1);
+            words.extend(listed.map(|ranks| format!("--rank-counts={ranks}").into()));
+            words.extend(self.outputs.report.iter().flat_map(|to| ["--report".into(), to.into()]));
+            words.extend(io::stderr().is_terminal().then(|| "--progress".into()));
+        }
         words.extend(self.tiny.then(|| "--tiny".into()));
         words.extend(self.criterion.then(|| "--criterion".into()));
         words.extend(self.budget.map(|seconds| format!("--budget={seconds}").into()));

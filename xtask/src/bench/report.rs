@@ -1,56 +1,18 @@
-//! Results as a table, and the files that the user asks for.
+//! Results as tables of ratios.
 
 use std::fmt::Write;
-use std::fs;
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use super::compare::{Comparison, comparisons, grouped};
 use super::row::{Row, Target};
 use crate::table;
 
-#[derive(Debug, clap::Args)]
-pub struct Outputs {
-    /// Write the rows of all launches as a JSON array
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
-}
-
-impl Outputs {
-    /// Refuses a path in a missing folder now, and not after an hour of measuring.
-    pub fn check(&self) -> Result<()> {
-        for path in [&self.json].into_iter().flatten() {
-            let folder = path.parent().filter(|&folder| folder != Path::new(""));
-            let usable = folder.is_none_or(Path::is_dir) && !path.is_dir();
-            ensure!(usable, "cannot write {}: it is no file in an existing folder", path.display());
-        }
-        Ok(())
-    }
-
-    pub fn write(&self, rows: &[Row], tiny: bool) -> Result<()> {
-        if tiny {
-            println!("{} results verified. At this size their times mean nothing.", rows.len());
-        } else {
-            print!("{}", text(rows)?);
-        }
-        if let Some(path) = &self.json {
-            save(path, serde_json::to_string_pretty(rows)? + "\n")?;
-        }
-        Ok(())
-    }
-}
-
-fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
-}
-
 /// A table for each suite and rank count, and then where the figures come from.
-fn text(rows: &[Row]) -> Result<String> {
+pub fn text(rows: &[Row]) -> Result<String> {
     let mut text = String::new();
     for ((suite, ranks), all) in grouped(comparisons(rows), |c| (&c.row.suite, c.row.ranks)) {
-        let plural = if ranks == 1 { "" } else { "s" };
-        writeln!(text, "\nSuite {suite}, {ranks} rank{plural}: times as fast as the peer\n")?;
+        writeln!(text, "\n{}: times as fast as the peer\n", title(suite, ranks))?;
         writeln!(text, "{}", table::render(&lines(&all)))?;
         let mut verdicts: Vec<bool> = Vec::new();
         verdicts.extend(all.iter().flat_map(Comparison::own_margins).map(|m| m.1 >= 1.0));
@@ -112,6 +74,10 @@ fn lines(all: &[Comparison]) -> Vec<Vec<String>> {
     lines
 }
 
+pub fn title(suite: &str, ranks: usize) -> String {
+    format!("Suite {suite}, {ranks} rank{}", if ranks == 1 { "" } else { "s" })
+}
+
 /// The case, with the method and the peer where those are not the usual ones.
 pub fn label(comparison: &Comparison) -> String {
     let Comparison { row, against, .. } = comparison;
@@ -137,7 +103,7 @@ fn time(seconds: f64) -> String {
     let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
     let (scale, unit) = units.into_iter().find(|unit| seconds >= unit.0).unwrap_or((1e-9, "ns"));
     let value = seconds / scale;
-    format!("{value:.*} {unit}", usize::from(value < 100.0) + usize::from(value < 10.0))
+    format!("{value:.*} {unit}", usize::from(value < 99.95) + usize::from(value < 9.995))
 }
 
 #[cfg(test)]

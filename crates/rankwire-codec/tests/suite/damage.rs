@@ -1,0 +1,64 @@
+use rankwire_codec::hooks::read_record;
+use rankwire_codec::{
+    Decode, Decoder, Error, ErrorKind, Limits, ReceivedProducts, Regions, Schema, from_bytes,
+    to_bytes,
+};
+
+use crate::wire::{Columns, Dice, Event, Tree, receive, send};
+
+#[test]
+fn damaged_messages_never_panic_and_damaged_files_never_pass() {
+    let (mut dice, mut reused, mut list, mut refused) =
+        (Dice(2), Event::default(), ReceivedProducts::default(), 0);
+    for _ in 0..10_000 {
+        let event = dice.event();
+        let mut messages = send(&event, dice.below(1500), dice.below(150));
+        let (mut stored, victim) = (to_bytes(&event).unwrap(), dice.below(messages.len()));
+        for bytes in [&mut messages[victim], &mut stored] {
+            let at = dice.below(bytes.len());
+            bytes[at] ^= 1 + dice.below(255) as u8;
+        }
+        refused += usize::from(receive(&mut reused, &messages).is_err());
+        assert!(str::from_utf8(reused.name.as_bytes()).is_ok());
+        let _ = receive(&mut list, &messages).and_then(|()| list.get::<Tree<u32>>(0));
+        assert!(from_bytes::<Event>(&stored).is_err());
+    }
+    assert!(refused > 2000);
+}
+
+fn fault<T: Decode>(mut bytes: &[u8]) -> String {
+    read_record::<T>(&mut bytes, Limits::new().with_size(1 << 16)).err().unwrap().to_string()
+}
+
+#[test]
+fn invalid_and_oversized_values_are_refused() {
+    assert!(fault::<bool>(&[2]).contains("no bool"));
+    assert!(fault::<String>(&[2, 0xff]).contains("utf-8"));
+    assert!(fault::<Vec<()>>(&[0xfe, 0xff, 0xff, 0xff, 0x7f]).contains("are left"));
+    assert!(
+        fault::<Vec<Option<[u8; 4096]>>>(&[&[126][..], &[0; 63]].concat()).contains("size limit")
+    );
+    assert!(fault::<Tree<u8>>(&vec![3; 1 << 20]).contains("nesting limit"));
+    assert!(from_bytes::<Columns>(&to_bytes(&Columns(vec![2, 1], vec![])).unwrap()).is_err());
+    let error = from_bytes::<Vec<f32>>(&to_bytes(&vec![1_u32]).unwrap()).unwrap_err();
+    assert!(matches!(error.kind(), ErrorKind::WrongType { .. }));
+}
+
+#[test]
+fn lending_in_the_wrong_order_is_an_error() {
+    struct Swapped(Vec<u8>, Vec<u8>);
+    impl Decode for Swapped {
+        fn describe() -> Schema {
+            <(Vec<u8>, Vec<u8>)>::describe()
+        }
+        fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
+            Ok(Self(Vec::decode(decoder)?, Vec::decode(decoder)?))
+        }
+        fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+            self.1.lend(regions);
+            self.0.lend(regions);
+        }
+    }
+    let error = receive(&mut Swapped(vec![], vec![]), &send(&(vec![1_u8], vec![2_u8]), 0, 1));
+    assert_eq!(error.unwrap_err().kind(), &ErrorKind::NotLent);
+}

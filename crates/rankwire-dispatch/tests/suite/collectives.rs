@@ -1,0 +1,128 @@
+//! Collectives of values.
+
+use anyhow::Result;
+use rankwire_dispatch::codec::{ErrorKind as Cause, Limits};
+use rankwire_dispatch::group::{Group, Source, Tag};
+use rankwire_dispatch::{Dispatcher, Error, Options};
+use rankwire_test::mpi_test;
+
+use crate::refusal::Chain;
+use crate::samples::{FORMS, Form, LARGE, SMALL, Stamped, refusal, short_parts};
+
+#[mpi_test(ranks = [1, 2, 3])]
+fn every_collective_moves_values_of_every_form(world: &Group) -> Result<()> {
+    let (rank, size) = (world.rank()?, world.size());
+    let heads_only = Options::new().with_threshold(usize::MAX);
+    let plans = FORMS.map(|form| (Options::new().with_part(20_000), form));
+    for (options, form) in plans.into_iter().chain([(heads_only, (3, 1, 600_000))]) {
+        let post = Dispatcher::with_options(world, options)?;
+        let stray = post.irecv::<Stamped>(Source::Any, Tag::Any)?;
+        for root in [0, size - 1] {
+            // Only some of the values are large, and the others must follow them.
+            let value = |from: usize, to: usize| {
+                Stamped::new(from, to, if from == size - 1 && to != 1 { form } else { SMALL })
+            };
+            let from_all = |to: usize| (0..size).map(|from| value(from, to)).collect::<Vec<_>>();
+            let to_all: Vec<_> = (0..size).map(|to| value(rank, to)).collect();
+
+            let mut shared = value(rank, 0);
+            post.broadcast(root, &mut shared)?;
+            assert!(shared == value(root, 0));
+            let gathered = post.gather(root, &value(rank, 0))?;
+            assert!(gathered == if rank == root { from_all(0) } else { Vec::new() });
+            assert!(post.all_gather(&value(rank, 0))? == from_all(0));
+            assert!(
+                post.scatter(root, if rank == root { &to_all } else { &[] })? == value(root, rank)
+            );
+            assert!(post.all_to_all(&to_all)? == from_all(rank));
+        }
+        assert_eq!(post.all_gather(&Vec::<u8>::new())?, vec![Vec::new(); size]);
+        assert_eq!(post.all_gather(&())?.len(), size);
+        assert!(stray.cancel()?.is_none(), "a collective reached a user's receive");
+    }
+    Ok(())
+}
+
+#[mpi_test(ranks = [1, 2, 3, 4])]
+fn a_reduction_keeps_rank_order_and_brackets_alike_at_any_size(world: &Group) -> Result<()> {
+    let post = Dispatcher::new(world)?;
+    let expected = ["0", "(0 1)", "((0 1) 2)", "((0 1) (2 3))"][post.size() - 1];
+    let combine = |left: (String, Vec<u8>), right: (String, Vec<u8>)| {
+        (format!("({} {})", left.0, right.0), [left.1, right.1].concat())
+    };
+    for len in [1, 50_000] {
+        let own = || (post.rank().to_string(), vec![post.rank() as u8; len]);
+        let all = (
+            expected.to_owned(),
+            (0..post.size()).flat_map(|rank| vec![rank as u8; len]).collect(),
+        );
+        for root in 0..post.size() {
+            assert!(
+                post.reduce(root, own(), combine)?.as_ref()
+                    == (root == post.rank()).then_some(&all)
+            );
+        }
+        assert!(post.all_reduce(own(), combine)? == all);
+    }
+    Ok(())
+}
+
+#[mpi_test(ranks = 3)]
+fn a_mistake_in_a_collective_is_the_same_error_everywhere(world: &Group) -> Result<()> {
+    let (post, twin) = (Dispatcher::new(world)?, Dispatcher::new(world)?);
+    let (rank, odd) = (post.rank(), post.rank() == 2);
+    let fails_alike = |result: Result<(), Error>, words: &[&str]| -> Result<()> {
+        let text = result.unwrap_err().to_string();
+        assert!(words.iter().all(|word| text.contains(word)), "{text}");
+        assert_eq!(post.all_gather(&text)?, [text.as_str(); 3]);
+        Ok(())
+    };
+
+    let types = if odd { post.broadcast(0, &mut 0_f64) } else { post.broadcast(0, &mut 0_f32) };
+    fails_alike(
+        types,
+        &["ranks 0-1 call broadcast(root 0, f32", "rank 2 calls broadcast(root 0, f64"],
+    )?;
+    fails_alike(post.gather(usize::from(odd), &0).map(drop), &["root 0", "root 1"])?;
+    fails_alike(post.broadcast(3, &mut 0), &["no rank 3"])?;
+    let calls =
+        if odd { world.barrier().map_err(Error::from) } else { post.all_gather(&0).map(drop) };
+    fails_alike(calls, &["all_gather", "barrier"])?;
+    fails_alike(if odd { &twin } else { &post }.all_gather(&0).map(drop), &["on dispatcher"])?;
+
+    fails_alike(
+        post.scatter(1, &[0, 1]).map(drop),
+        &["on rank 1: there are 2 values for 3 members"],
+    )?;
+    fails_alike(post.all_to_all(&vec![0; rank + 2]).map(drop), &["on ranks 0, 2"])?;
+    let deep = Chain::new(if odd { 200 } else { 1 });
+    fails_alike(post.all_gather(&deep).map(drop), &["on rank 2: cannot send the value"])?;
+    fails_alike(post.exchange([(rank + 1, 0)]).map(drop), &["on rank 2: there is no rank 3"])?;
+    fails_alike(post.redistribute(vec![rank], |item| item + 1).map(drop), &["there is no rank 3"])
+}
+
+#[mpi_test(ranks = 3)]
+fn a_member_that_refuses_a_value_holds_up_nobody(world: &Group) -> Result<()> {
+    let rank = world.rank()?;
+    let limits = if rank == 0 { Limits::new().with_size(3000) } else { Limits::new() };
+    let post = Dispatcher::with_options(world, short_parts().with_limits(limits))?;
+    let refused_by_rank_0 = |result: Result<(), Error>, others_fail: bool| match result {
+        Err(error) if rank == 0 => assert!(matches!(refusal(&error), Cause::TooLarge { .. })),
+        Err(error) => {
+            assert!(others_fail && error.to_string().contains("on rank 0: refused"), "{error}")
+        }
+        Ok(()) => assert!(rank != 0 && !others_fail),
+    };
+    let forms: [(Form, bool); 3] = [(FORMS[1], false), (LARGE, true), (FORMS[4], true)];
+    for (form, two_phase) in forms {
+        let value = || Stamped::new(rank, 0, form);
+        let mut shared = value();
+        refused_by_rank_0(post.broadcast(1, &mut shared), two_phase);
+        assert_eq!(shared.sender, if rank == 0 || two_phase { rank } else { 1 });
+        refused_by_rank_0(post.all_gather(&value()).map(drop), false);
+        refused_by_rank_0(post.exchange([(0, value()), (1, value())]).map(drop), false);
+        refused_by_rank_0(post.all_reduce(value(), |left, _| left).map(drop), two_phase);
+        assert_eq!(post.exchange([(rank, rank)])?, [(rank, rank)]);
+    }
+    Ok(())
+}

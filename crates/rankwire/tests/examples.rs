@@ -48,6 +48,7 @@ fn run_demo(world: &Group, map: &str, out: &str, more: &[&str]) -> Result<PathBu
 fn the_demo_writes_the_file_that_numpy_expects(world: &Group) -> Result<()> {
     for options in [&["--records", "3"][..], &["--records", "3", "--collective"]] {
         let out = run_demo(world, MAP, "out.f64", options)?;
+        ["source", "writers"].into_iter().try_for_each(|name| world.unregister(name))?;
         if world.rank()? == 0 {
             let python = std::env::var_os("RANKWIRE_PYTHON").unwrap_or_else(|| "python3".into());
             ensure!(Command::new(python).args(["-c", NUMPY_CHECK]).arg(out).status()?.success());

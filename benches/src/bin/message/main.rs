@@ -1,0 +1,118 @@
+//! The suite `message`: the one-way time of a ping-pong whose receiver does not know the size.
+//!
+//! Each rank of the first half plays with one of the second, so that two hosts use the network.
+
+mod floor;
+mod pair;
+mod payloads;
+mod scaling;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use rankwire_benches::{Suite, Target};
+use rankwire_dispatch::{Dispatcher, Options};
+
+use crate::pair::Pair;
+use crate::payloads::{Event, Payload, array, records};
+
+fn main() -> ExitCode {
+    rankwire_benches::run("message", |suite| {
+        let pair = &Pair::new(suite.world())?;
+        let floor = |factor: f64| Some(Target::within(factor).against("floor"));
+        let postcard = |ratio: f64| Some(Target::speedup(ratio).against("postcard"));
+        let shrunk = |len: usize| if suite.tiny() { len.min(20_000) / 8 } else { len };
+
+        measure(suite, pair, "a8", || array(8), [floor(2.0), None])?;
+        measure(suite, pair, "a1k", || array(1 << 10), [floor(1.6), None])?;
+        measure(suite, pair, "a64k", || array(64 << 10), [floor(1.2), None])?;
+        measure(suite, pair, "a1m", || array(shrunk(1 << 20)), [floor(1.2), None])?;
+        measure(suite, pair, "a64m", || array(shrunk(64 << 20)), [floor(1.2), floor(1.7)])?;
+        measure(suite, pair, "event", || Event::new(shrunk(64 << 10)), [floor(1.2), None])?;
+        measure(
+            suite,
+            pair,
+            "records",
+            || records(shrunk(10_000)),
+            [postcard(3.0), postcard(1.2)],
+        )?;
+        for kib in [2, 4, 8, 16, 32, 64].into_iter().take(if suite.tiny() { 1 } else { 6 }) {
+            compare_phases(suite, pair, kib)?;
+        }
+        scaling::measure(suite, pair)
+    })
+}
+
+/// The cases `name/reuse` and `name/fresh`, with a target for each.
+fn measure<P: Payload>(
+    suite: &Suite<'_>,
+    pair: &Pair,
+    name: &str,
+    payload: impl Fn() -> P,
+    targets: [Option<Target>; 2],
+) -> Result<()> {
+    for ((mode, reuse), target) in [("reuse", true), ("fresh", false)].into_iter().zip(targets) {
+        let name = format!("{name}/{mode}");
+        if !suite.wants(&name) {
+            continue;
+        }
+        let (sent, mut got) = (&payload(), payload());
+        let mut case = suite
+            .case(&name, (sent.bytes() * pair.count) as u64, &mut got)
+            .operations_per_call(2)
+            .scrub(|got| {
+                got.scrub();
+                Ok(())
+            })
+            .verify(|got| check(got, sent))
+            .rankwire(|got| match reuse {
+                true => pair.reusing(&pair.post, sent, got),
+                false => pair.fresh(sent, got),
+            })
+            .peer("postcard", |got| pair.postcard(sent, got));
+        if let Some(floor) = P::FLOOR {
+            let (send, receive) = (floor.send, floor.receive);
+            case = case.peer("floor", move |got| {
+                pair.play(
+                    sent,
+                    got,
+                    |value| send(value, &pair.floor),
+                    |got| receive(got, &pair.floor),
+                )
+            });
+        }
+        target.into_iter().fold(case, |case, target| case.target(target)).run()?;
+    }
+    Ok(())
+}
+
+/// An array as one message and as two, which shows where the threshold belongs on this machine.
+fn compare_phases(suite: &Suite<'_>, pair: &Pair, kib: usize) -> Result<()> {
+    let name = format!("threshold/{kib}k");
+    if !suite.wants(&name) {
+        return Ok(());
+    }
+    // With its head, it stays just under the round number at which an MPI may change its protocol.
+    let bytes = (kib << 10) - 256;
+    let with = |threshold| {
+        Dispatcher::with_options(suite.world(), Options::new().with_threshold(threshold))
+    };
+    let (one, two, sent) = (with(usize::MAX)?, with(bytes - 1)?, &array(bytes));
+    suite
+        .case(&name, (bytes * pair.count) as u64, &mut array(bytes))
+        .operations_per_call(2)
+        .scrub(|got| {
+            got.scrub();
+            Ok(())
+        })
+        .verify(|got| check(got, sent))
+        .rankwire(|got| pair.reusing(&pair.post, sent, got))
+        .peer("one-phase", |got| pair.reusing(&one, sent, got))
+        .peer("two-phase", |got| pair.reusing(&two, sent, got))
+        .run()
+}
+
+fn check<P: PartialEq>(got: &P, sent: &P) -> Result<()> {
+    ensure!(got == sent, "the value came back changed");
+    Ok(())
+}

@@ -190,8 +190,11 @@ impl SharedFile {
         let (group, settings, rank) = (&self.group, &self.settings, self.rank);
         let part = Part::of(request);
         Operation::begin(group, name)?.trace(T::SHAPE, part.len() as usize);
-        // Only a read can have pieces that overlap, and it disturbs nobody by going alone.
-        let span = if part.is_ascending() { request.span() } else { 0..0 };
+        // A read disturbs nobody by going alone, and must if its own pieces overlap.
+        let gap = self.file.gap(Direction::Read).unwrap_or(0);
+        let alone = memory.direction() == Direction::Read
+            && (!part.is_ascending() || settings.reads_alone(&part, gap));
+        let span = if alone { 0..0 } else { request.span() };
         let spans = group.all_gather(&[[span.start, span.end]])?;
         let Some(crowd) = Crowd::find(spans, rank, settings.always_exchange) else {
             return Ok(Ok((Stats::default(), false)));

@@ -33,8 +33,6 @@ pub struct SharedFile {
     pub(crate) scratch: Scratch,
     options: Options,
     hosts: Hosts,
-    /// Whether the file is on a local file system for every member.
-    local: bool,
 }
 
 impl SharedFile {
@@ -132,7 +130,7 @@ impl SharedFile {
         let agreed = agree_on_options(&self.group, "set_options", valid.map(|()| options));
         if agreed.is_ok() {
             (self.options, self.scratch) = (options, Scratch::default());
-            self.settings = Settings::new(&options, &self.hosts, self.local);
+            self.settings = Settings::new(&options, &self.hosts, self.settings.local);
         }
         self.file.set_options(self.options.sieve)?;
         agreed.map(drop)
@@ -165,8 +163,8 @@ impl SharedFile {
     /// A remote file system may report a failed write late, so there a file that is open for
     /// writing is synced first.
     pub fn close(self) -> Result<(), Error> {
-        let Self { group, mut file, local, .. } = self;
-        let settled = local || file.check(Direction::Write).is_err();
+        let Self { group, mut file, settings, .. } = self;
+        let settled = settings.local || file.check(Direction::Write).is_err();
         let outcome = if settled { Ok(()) } else { file.sync() };
         drop(file);
         agree(&group, "close", outcome)
@@ -218,7 +216,7 @@ impl Opening {
         }
         let (rank, settings) = (group.rank()?, Settings::new(&options, &hosts, local));
         let scratch = Scratch::default();
-        Ok(SharedFile { group, rank, file, settings, scratch, options, hosts, local })
+        Ok(SharedFile { group, rank, file, settings, scratch, options, hosts })
     }
 }
 

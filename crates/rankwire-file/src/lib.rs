@@ -40,11 +40,14 @@
 //!
 //! # How a collective call works
 //!
-//! A rank whose span of the file overlaps no other's goes straight to the file. The span of the
-//! others is split into *domains*, one for each *aggregator*, which works through its domain in
-//! *rounds* of one buffer and skips what nobody asked for. In a round, the ranks send it their
-//! layouts, and it gathers their data or hands it out. A write reads the file first only where the
-//! union of all pieces leaves holes, and where ranks overlap, the highest wins.
+//! A rank whose span of the file overlaps no other's goes straight to the file. So does a read of a
+//! local file whose pieces are large, or make up a third of its span, since copying them from the
+//! system's cache is cheaper than a message.
+//!
+//! The span of the other ranks is split into *domains*, one for each *aggregator*, which works
+//! through its domain in *rounds* of one buffer and skips what nobody asked for. In a round, the
+//! ranks send it their layouts, and it gathers their data or hands it out. A write reads the file
+//! first only where the union of all pieces leaves holes, and where ranks overlap, the highest wins.
 //!
 //! No rank waits for a round in which it has no share. Extra memory is about ten buffers and a few
 //! words per member, whatever the size of the request. [`Options`] sets the aggregators and the

@@ -18,7 +18,7 @@ const LARGEST_BUFFER: usize = 1 << 30;
 /// | Method | Variable | Values | Default on a local file system | On any other |
 /// |---|---|---|---|---|
 /// | [`aggregators`](Self::aggregators) | `RANKWIRE_AGGREGATORS` | a number, from 1 | every rank | 4 ranks of each host |
-/// | [`buffer`](Self::buffer) | `RANKWIRE_COLLECTIVE_BUFFER` | a size, from 1 to `1GiB` | `512KiB` | `4MiB` |
+/// | [`buffer`](Self::buffer) | `RANKWIRE_COLLECTIVE_BUFFER` | a size, from 1 to `1GiB` | `1MiB` | `4MiB` |
 /// | [`stripe`](Self::stripe) | `RANKWIRE_STRIPE` | a size, from 1 | `4KiB` | `1MiB` |
 /// | [`always_exchange`](Self::always_exchange) | `RANKWIRE_ALWAYS_EXCHANGE` | `true`, `false`, `1`, `0` | `false` | `false` |
 ///

@@ -1,9 +1,10 @@
 //! Heads: where the bytes of a share lie.
 //!
-//! A head holds the rank's layout, clipped to the round. A list of offsets costs more to send and
-//! rebuild than its bytes do to move, though, and programs use the same few views again and again.
-//! So a *pattern*, which is one repeat of a view, goes to each aggregator once and is remembered
-//! there, as far as a fixed allowance of memory goes.
+//! A head holds a *pattern*, which is what the rank's layout repeats, and the range of those repeats
+//! that is in the round. A list of offsets costs more to send and rebuild than its bytes do to move,
+//! and programs use the same few views again and again. So a large pattern goes to each aggregator
+//! once and is remembered there, as far as a fixed allowance of memory goes. Past that, a head holds
+//! the layout clipped to the round.
 
 use std::sync::{Arc, Weak};
 
@@ -16,10 +17,10 @@ use crate::plan::{Part, Share};
 const MOST_PATTERNS: usize = 16;
 /// The memory that an aggregator gives to the patterns of all ranks, in buffers.
 const ALLOWANCE: u64 = 4;
-/// A layout that takes fewer bytes than this is cheap to clip, and not worth a place among those.
-const SMALLEST_PATTERN: u64 = 1 << 10;
+/// A pattern that takes no more bytes than this is sent with every head.
+const SMALL: u64 = 1 << 10;
 /// The number of a pattern that is not to be remembered.
-const CLIPPED: u64 = u64::MAX;
+const ONCE: u64 = u64::MAX;
 
 /// The start of a head. The byte form of the pattern follows, unless the aggregator has it.
 #[derive(Clone, Copy, Debug, Element, Plain)]
@@ -52,8 +53,18 @@ pub(super) fn announced(head: &[u8]) -> Share {
 pub(super) struct HeadWriter {
     generation: u64,
     patterns: Vec<Sent>,
-    /// The number of the pattern of this exchange, and that pattern, if it is remembered.
-    current: Option<(usize, Layout)>,
+    current: Wording,
+}
+
+/// How the heads of one exchange describe their shares.
+#[derive(Debug, Default)]
+enum Wording {
+    /// By this byte form of a pattern.
+    Small(Vec<u8>),
+    /// By the number of this pattern.
+    Remembered(usize, Layout),
+    #[default]
+    Clipped,
 }
 
 #[derive(Debug)]
@@ -70,15 +81,16 @@ impl HeadWriter {
     pub(super) fn begin(&mut self, layout: &Layout, buffer: u64, ranks: usize) {
         let view = first_repeat(layout).unwrap_or_else(|| layout.clone());
         let (origin, node) = view.root();
+        if room_after(node, SMALL).is_some() {
+            self.current = Wording::Small(view.to_bytes());
+            return;
+        }
         let (weak, origin_and_extent) = (Arc::downgrade(node), (origin, view.extent()));
         let known =
             |sent: &Sent| sent.node.ptr_eq(&weak) && sent.origin_and_extent == origin_and_extent;
         let number = self.patterns.iter().position(known).or_else(|| {
             let allowance = ALLOWANCE * buffer / ranks as u64;
             let footprint = allowance - room_after(node, allowance)?;
-            if footprint < SMALLEST_PATTERN {
-                return None;
-            }
             let used: u64 = self.patterns.iter().map(|sent| sent.footprint).sum();
             if used + footprint > allowance || self.patterns.len() == MOST_PATTERNS {
                 self.patterns.clear();
@@ -88,7 +100,7 @@ impl HeadWriter {
             self.patterns.push(Sent { node: weak, origin_and_extent, footprint, aggregators });
             Some(self.patterns.len() - 1)
         });
-        self.current = number.map(|number| (number, view));
+        self.current = number.map_or(Wording::Clipped, |number| Wording::Remembered(number, view));
     }
 
     /// The head of `share`, which announces `next`.
@@ -99,12 +111,13 @@ impl HeadWriter {
         next: Share,
     ) -> layout::Result<Vec<u8>> {
         let (pattern, skip, bytes) = match &self.current {
-            Some((number, view)) => {
+            Wording::Small(bytes) => (ONCE, share.stream().start, bytes.clone()),
+            Wording::Remembered(number, view) => {
                 let fresh = self.patterns[*number].aggregators.insert(aggregator);
                 let bytes = if fresh { view.to_bytes() } else { Vec::new() };
                 (*number as u64, share.stream().start, bytes)
             }
-            None => (CLIPPED, 0, share.layout().clip(share.stream())?.to_bytes()),
+            Wording::Clipped => (ONCE, 0, share.layout().clip(share.stream())?.to_bytes()),
         };
         let prefix =
             Prefix { next, base: share.base(), skip, generation: self.generation, pattern };
@@ -112,9 +125,11 @@ impl HeadWriter {
     }
 }
 
-/// What `layout` repeats, with the distance between the repeats as its extent.
+/// What `layout` repeats, with the distance between the repeats as its extent, unless the extent
+/// of all repeats would overflow.
 fn first_repeat(layout: &Layout) -> Option<Layout> {
-    let Kind::Repeat { stride, child, .. } = layout.root().1.kind() else { return None };
+    let Kind::Repeat { count, stride, child } = layout.root().1.kind() else { return None };
+    stride.checked_mul(*count as i64)?;
     layout.clip(0..child.size()).and_then(|first| first.resized(0, *stride)).ok()
 }
 
@@ -140,8 +155,12 @@ impl HeadReader {
     /// The share of `len` bytes that a head describes. It must see all of a rank's heads, in order.
     pub(super) fn read(&mut self, rank: usize, head: &[u8], len: u64) -> layout::Result<Part> {
         let (Prefix { base, skip, generation, pattern, .. }, bytes) = split(head);
-        if pattern == CLIPPED {
-            return Ok(Part::new(Layout::from_bytes(bytes)?, base, 0..len));
+        let repeat = |pattern: &Layout| {
+            let repeats = pattern.contiguous((skip + len).div_ceil(pattern.size()) as usize)?;
+            Ok(Part::new(repeats, base, skip..skip + len))
+        };
+        if pattern == ONCE {
+            return repeat(&Layout::from_bytes(bytes)?);
         }
         let (known, patterns) = self.0.entry(rank).or_default();
         if std::mem::replace(known, generation) != generation {
@@ -150,8 +169,6 @@ impl HeadReader {
         if !bytes.is_empty() {
             patterns.insert(pattern, Layout::from_bytes(bytes)?);
         }
-        let view = &patterns[&pattern];
-        let repeats = view.contiguous((skip + len).div_ceil(view.size()) as usize)?;
-        Ok(Part::new(repeats, base, skip..skip + len))
+        repeat(&patterns[&pattern])
     }
 }

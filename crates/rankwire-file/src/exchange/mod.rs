@@ -6,7 +6,9 @@
 //! keeps a few messages in flight as each, so that the network works while it waits for the disk.
 
 mod aggregator;
+mod buffer;
 mod client;
+mod coverage;
 mod head;
 mod memory;
 mod message;
@@ -29,6 +31,8 @@ use crate::plan::{Domains, Itinerary, Part, Schedule, Share};
 
 /// The most shares that a client or an aggregator has in flight.
 const SHARES_IN_FLIGHT: usize = 32;
+/// It starts no more of them once they fill this many buffers: one in use, and one on its way.
+const BUFFERS_IN_FLIGHT: u64 = 2;
 
 /// What a file keeps from call to call to save work.
 #[derive(Debug, Default)]
@@ -56,7 +60,7 @@ impl Job<'_> {
 
     /// Whether one more share may join so many, of so many bytes, in flight.
     fn has_room(&self, shares: usize, bytes: u64) -> bool {
-        shares < SHARES_IN_FLIGHT && bytes < self.domains.buffer()
+        shares < SHARES_IN_FLIGHT && bytes < BUFFERS_IN_FLIGHT * self.domains.buffer()
     }
 }
 

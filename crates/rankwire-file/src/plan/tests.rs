@@ -132,3 +132,14 @@ fn the_work_of_one_rank_among_100_000_is_linear_in_their_number() {
         assert!(sent <= 100 && taken <= 2 * ranks, "{sent} sent and {taken} taken of {ranks}");
     }
 }
+
+#[test]
+fn only_a_local_read_that_is_dense_or_in_large_pieces_goes_alone() {
+    let remote = settings(2, 2, Options::new());
+    let local = Settings { local: true, ..settings(2, 2, Options::new()) };
+    let alone =
+        |settings: &Settings, len, stride| settings.reads_alone(&strided(0, len, stride, 99), 8192);
+    assert!(alone(&local, 8, 24) && alone(&local, 4096, 1 << 20));
+    assert!(!alone(&local, 8, 32) && !alone(&local, 64, 1 << 20));
+    assert!(!alone(&remote, 8, 16) && !alone(&Settings { always_exchange: true, ..local }, 8, 16));
+}

@@ -52,7 +52,7 @@ fn blocks_with_ghosts_make_one_array_and_come_back_under_another_split(
     };
     // From three ranks on, some have an empty block along the last dimension.
     let (written, read) = (part(2)?, part(1)?);
-    let mut file = create(world, Options::new().stripe(1).buffer(50))?;
+    let mut file = create(world, Options::new().stripe(1).buffer(50).always_exchange(true))?;
     file.write_record_all(2, &written, &values(&written, 2)?)?;
     file.write_all(&written, &values(&written, 0)?)?;
     file.write_selection_all(280, &written, &values(&written, 1)?)?;
@@ -183,7 +183,8 @@ fn index_lists_stay_apart_when_more_are_in_use_than_are_remembered(world: &Group
     let kept: Vec<_> = (0..20).map(draw).collect::<Result<_>>()?;
     // There is room for none of the lists, for three, and for all that there are places for.
     for buffer in [1000, 4096, 1 << 20] {
-        let mut file = create(world, Options::new().stripe(1).buffer(buffer))?;
+        let mut file =
+            create(world, Options::new().stripe(1).buffer(buffer).always_exchange(true))?;
         let mut rng = fastrand::Rng::with_seed(7);
         for record in 0..60 {
             let fresh = draw(rng.u64(..))?;

@@ -106,7 +106,7 @@ fn options(rng: &mut Rng, ranks: usize) -> Options {
         .aggregators(rng.usize(1..=ranks + 1))
         .buffer([rng.usize(1..40), rng.usize(40..3000), 4096, 1 << 20][rng.usize(..4)])
         .stripe([1, rng.u64(1..700), 4096][rng.usize(..3)])
-        .always_exchange(rng.usize(..4) == 0)
+        .always_exchange(rng.bool())
 }
 
 fn noise(rng: &mut Rng, len: usize) -> Vec<u8> {
@@ -170,4 +170,46 @@ fn random_requests_move_the_same_bytes_as_the_model(world: &Group) -> Result<()>
 #[mpi_test(ranks = 3..)]
 fn where_many_random_requests_overlap_the_highest_rank_wins(world: &Group) -> Result<()> {
     (1000..1015).try_for_each(|seed| compare(world, seed))
+}
+
+/// Views that fit together like tiles, unless one is shifted. Sizes then add up all the same.
+#[mpi_test(ranks = [2, 3])]
+fn tiles_that_fit_or_are_shifted_move_the_same_bytes_as_the_model(world: &Group) -> Result<()> {
+    let (rank, size, path) = (world.rank()?, world.size(), scratch("tiles"));
+    let (mut file, rng) = (SharedFile::create(world, &path)?, &mut Rng::with_seed(5));
+    let mut model = Vec::new();
+    for period in [6, 12, 900, 1200] {
+        file.set_options(Options::new().stripe(3600).buffer(3600))?;
+        let mut owners: Vec<usize> = (0..period).map(|byte| byte % size).collect();
+        rng.shuffle(&mut owners);
+        let tile = |owner: usize| {
+            let own = (0..period).filter(|&byte| owners[byte] == owner).map(|byte| (byte, 1));
+            Drawn::from_pieces(&own.collect::<Vec<_>>(), period)
+        };
+        let tiles: Vec<Drawn> = (0..size).map(tile).collect::<Result<_>>()?;
+        for step in 0..12 {
+            let mut own = None;
+            for (owner, tile) in tiles.iter().enumerate() {
+                let start = if owner == 1 { [0, 0, 1, period][step % 4] } else { 0 };
+                let (offset, len) =
+                    (rng.usize(..=step / 4), 14_400 / size - rng.usize(..=step / 4));
+                let data = noise(rng, len);
+                for (at, &byte) in (offset..).zip(&data) {
+                    let place =
+                        start + at / tile.bytes.len() * period + tile.bytes[at % tile.bytes.len()];
+                    model.resize(model.len().max(place + 1), 0);
+                    model[place] = byte;
+                }
+                own = own.or((owner == rank).then_some((start, offset, data)));
+            }
+            let (start, offset, data) = own.unwrap();
+            file.write_view_all(
+                &View::new(start as u64, &tiles[rank].layout)?,
+                offset as u64,
+                &data,
+            )?;
+            assert!(fs::read(&path)? == model, "the file differs: period {period}, step {step}");
+        }
+    }
+    Ok(())
 }

@@ -178,7 +178,7 @@ fn tiles_that_fit_or_are_shifted_move_the_same_bytes_as_the_model(world: &Group)
     let (rank, size, path) = (world.rank()?, world.size(), scratch("tiles"));
     let (mut file, rng) = (SharedFile::create(world, &path)?, &mut Rng::with_seed(5));
     let mut model = Vec::new();
-    for period in [6, 12, 900, 1200] {
+    for period in [6, 12, 900, 1200].repeat(3) {
         file.set_options(Options::new().stripe(3600).buffer(3600))?;
         let mut owners: Vec<usize> = (0..period).map(|byte| byte % size).collect();
         rng.shuffle(&mut owners);

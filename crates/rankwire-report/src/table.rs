@@ -8,8 +8,9 @@ use unicode_width::UnicodeWidthStr;
 use crate::report::Series;
 use crate::{Config, Report, Summary};
 
-/// How many columns hold labels, which align to the left.
-const LABELS: usize = 4;
+/// The headings of a phase's key. All but the last two are labels, which align to the left.
+const KEY: [&str; 6] = ["backend", "options", "element", "phase", "ranks", "iterations"];
+const LABELS: usize = KEY.len() - 2;
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -17,53 +18,63 @@ impl fmt::Display for Report {
         if summaries.is_empty() {
             return Ok(());
         }
-        let lines = summaries.iter().map(|summary| line(summary, summary, summary.slowest_rank()));
-        write_table(f, "slowest rank", lines)?;
+        let heading = ["min", "median", "max", "slowest rank", "bandwidth"];
+        write_table(f, &heading, summaries.iter().map(summary_line))?;
         if f.alternate() {
             writeln!(f)?;
-            write_table(f, "rank", summaries.iter().flat_map(rank_lines))?;
+            let heading = ["rank", "time", "min", "median", "max", "bandwidth"];
+            write_table(f, &heading, summaries.iter().flat_map(rank_lines))?;
         }
         Ok(())
     }
 }
 
-fn rank_lines(whole: &Summary<'_>) -> Vec<Vec<String>> {
-    let lines = whole.ranks().map(|(rank, timings)| {
-        let series = Series::from([(rank, timings.to_vec())]);
-        line(whole, &Summary::new(None, "", &series), rank)
-    });
-    lines.collect()
+fn summary_line(summary: &Summary<'_>) -> Vec<String> {
+    let mut line = key(summary, Some(summary.ranks().len()));
+    line.extend([summary.min(), summary.median(), summary.max()].map(time));
+    line.extend([summary.slowest_rank().to_string(), bandwidth(summary.bandwidth())]);
+    line
 }
 
-/// The labels of `whole`, and the figures of `part`.
-fn line(whole: &Summary<'_>, part: &Summary<'_>, rank: usize) -> Vec<String> {
-    let config = whole.config();
+/// A rank with one sample has a time, and one with more a minimum, a median and a maximum.
+fn rank_lines(whole: &Summary<'_>) -> impl Iterator<Item = Vec<String>> {
+    whole.ranks().map(|(rank, timings)| {
+        let series = Series::from([(rank, timings.to_vec())]);
+        let own = Summary::new(None, "", &series);
+        let times = match timings {
+            [only] => [Some(only.time()), None, None, None],
+            _ => [None, Some(own.min()), Some(own.median()), Some(own.max())],
+        };
+        let mut line = key(whole, whole.config().map(Config::ranks));
+        line.push(rank.to_string());
+        line.extend(times.map(|cell| cell.map(time).unwrap_or_default()));
+        line.push(bandwidth(own.bandwidth()));
+        line
+    })
+}
+
+fn key(summary: &Summary<'_>, ranks: Option<usize>) -> Vec<String> {
+    let config = summary.config();
     let label = |field: fn(&Config) -> &str| printable(config.map_or("", field));
+    let number = |value: Option<usize>| value.map(|value| value.to_string()).unwrap_or_default();
     vec![
         label(Config::backend),
         label(Config::options),
         label(Config::element),
-        printable(whole.phase()),
-        whole.ranks().len().to_string(),
-        config.map(|config| config.iterations().to_string()).unwrap_or_default(),
-        time(part.min()),
-        time(part.median()),
-        time(part.max()),
-        rank.to_string(),
-        part.bandwidth().map(bandwidth).unwrap_or_default(),
+        printable(summary.phase()),
+        number(ranks),
+        number(config.map(Config::iterations)),
     ]
 }
 
 /// Writes the columns in which some line has something.
 fn write_table(
     f: &mut fmt::Formatter<'_>,
-    rank_heading: &str,
+    figures: &[&str],
     lines: impl Iterator<Item = Vec<String>>,
 ) -> fmt::Result {
-    let heading = ["backend", "options", "element", "phase", "ranks", "iterations"];
-    let heading = heading.into_iter().chain(["min", "median", "max", rank_heading, "bandwidth"]);
-    let lines: Vec<Vec<String>> =
-        [heading.map(String::from).collect()].into_iter().chain(lines).collect();
+    let heading = KEY.iter().chain(figures).map(|&name| name.into()).collect();
+    let lines: Vec<Vec<String>> = [heading].into_iter().chain(lines).collect();
     let columns: Vec<(usize, usize)> = (0..lines[0].len())
         .filter(|&column| lines[1..].iter().any(|line| !line[column].is_empty()))
         .map(|column| (column, lines.iter().map(|line| line[column].width()).max().unwrap_or(0)))
@@ -89,8 +100,9 @@ fn time(time: Duration) -> String {
     scaled(time.as_secs_f64() * 1e9, &["ns", "µs", "ms", "s"])
 }
 
-fn bandwidth(bytes_per_second: f64) -> String {
-    scaled(bytes_per_second, &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"])
+fn bandwidth(bytes_per_second: Option<f64>) -> String {
+    let units = ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"];
+    bytes_per_second.map(|value| scaled(value, &units)).unwrap_or_default()
 }
 
 /// Three digits, in units that are each 1,000 of the one before.
@@ -112,6 +124,6 @@ mod tests {
     fn figures_keep_three_digits_across_units() {
         let times = [0, 999, 999_600, 12_345_678, 7_200_000_000_000].map(Duration::from_nanos);
         assert_eq!(times.map(time), ["0.00 ns", "999 ns", "1.00 ms", "12.3 ms", "7200 s"]);
-        assert_eq!(bandwidth(2.5e9), "2.50 GB/s");
+        assert_eq!(bandwidth(Some(2.5e9)), "2.50 GB/s");
     }
 }

@@ -38,7 +38,7 @@ sieve    f64      read       3           2  500 ms  500 ms  500 ms             0
 ";
     assert_eq!(report.to_string(), table);
     let rank_0 =
-        "sieve    f64      write      3           2  1.00 s  3.50 s  6.00 s     0  1.14 MB/s";
+        "sieve    f64      write      3           2     0  1.00 s  3.50 s  6.00 s  1.14 MB/s";
     assert_eq!(format!("{report:#}").lines().nth(5), Some(rank_0));
 
     let csv = "\
@@ -65,6 +65,23 @@ sieve,,3,f64,2,read,6,0.5,0.5,0.5,0,0,
     let full = || io::Cursor::new([0_u8; 10]);
     assert!(matches!(report.write_csv(full()), Err(Error::Write(_))));
     assert!(matches!(report.write_json(full()), Err(Error::Write(_))));
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn a_table_of_timers_has_only_the_columns_that_they_fill(world: &Group) -> Result<()> {
+    let (mut report, timers) = (Report::new(world, 0)?, Timers::new());
+    timers.add("時間の長さ", Duration::from_millis(10 + 20 * world.rank()? as u64));
+    report.add_timers(&timers)?;
+    let tables = "\
+phase       ranks      min   median      max  slowest rank
+時間の長さ      2  10.0 ms  20.0 ms  30.0 ms             1
+
+phase       rank     time
+時間の長さ     0  10.0 ms
+時間の長さ     1  30.0 ms
+";
+    assert_eq!(format!("{report:#}"), if report.is_root() { tables } else { "" });
     Ok(())
 }
 

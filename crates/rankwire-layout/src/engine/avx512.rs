@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::kernels::{Places, Strided};
+use super::kernels::{Grid, Mover, Places, Strided};
 use super::walk::Direction;
 
 /// The bytes in a vector.
@@ -21,7 +21,7 @@ fn first(len: usize) -> u64 {
 ///
 /// The processor has [`Avx512`](super::Instructions::Avx512). The items and `packed` are as
 /// [`transfer`](super::transfer) needs them.
-#[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,bmi2")]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi2,bmi2")]
 pub(super) unsafe fn masked<D: Direction>(
     mask: u64,
     items: impl Places,
@@ -29,24 +29,57 @@ pub(super) unsafe fn masked<D: Direction>(
     count: usize,
 ) {
     let dense = first(mask.count_ones() as usize);
+    // An access is as slow as its whole vector, which crosses fewer cache lines if it is narrow.
+    let narrow = u32::try_from(dense);
     for index in 0..count {
         // SAFETY: the masks let through only the item's bytes, and its share of `packed`.
         unsafe {
             let (item, packed) = (items.at(index).cast(), packed.at(index).cast());
+            // Merging into the source avoids a false dependency that zeroing has on Zen.
             if D::PACKS {
                 let bytes = _mm512_maskz_loadu_epi8(mask, item);
-                // Merging into the source avoids a false dependency that zeroing has on Zen.
-                _mm512_mask_storeu_epi8(
-                    packed,
-                    dense,
-                    _mm512_mask_compress_epi8(bytes, mask, bytes),
-                );
+                let bytes = _mm512_mask_compress_epi8(bytes, mask, bytes);
+                match narrow {
+                    Ok(u32::MAX) => _mm256_storeu_epi8(packed, _mm512_castsi512_si256(bytes)),
+                    Ok(dense) => {
+                        _mm256_mask_storeu_epi8(packed, dense, _mm512_castsi512_si256(bytes))
+                    }
+                    Err(_) => _mm512_mask_storeu_epi8(packed, dense, bytes),
+                }
             } else {
-                let bytes = _mm512_maskz_loadu_epi8(dense, packed);
+                let bytes = match narrow {
+                    Ok(dense) => _mm512_zextsi256_si512(_mm256_maskz_loadu_epi8(dense, packed)),
+                    Err(_) => _mm512_maskz_loadu_epi8(dense, packed),
+                };
                 _mm512_mask_storeu_epi8(item, mask, _mm512_mask_expand_epi8(bytes, mask, bytes));
             }
         }
     }
+}
+
+/// Copies pieces of fewer than 32 bytes with one load and one store each.
+///
+/// # Safety
+///
+/// That of [`Grid::copy`], and the processor has [`Avx512`](super::Instructions::Avx512).
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi2,bmi2")]
+pub(super) unsafe fn short_pieces(grid: &Grid<impl Places, impl Places>) {
+    struct Short;
+
+    impl Mover for Short {
+        #[inline(always)]
+        unsafe fn copy(from: *const u8, to: *mut u8, size: usize) {
+            let mask = (1 << size) - 1;
+            // SAFETY: only the function around this one uses it, and the mask lets through only
+            // the first `size` bytes.
+            unsafe {
+                _mm256_mask_storeu_epi8(to.cast(), mask, _mm256_maskz_loadu_epi8(mask, from.cast()))
+            }
+        }
+    }
+
+    // SAFETY: the caller's promise.
+    unsafe { grid.each::<Short>() }
 }
 
 /// Moves runs of any lengths, without a branch that depends on a short one's length.
@@ -55,7 +88,7 @@ pub(super) unsafe fn masked<D: Direction>(
 ///
 /// The processor has [`Avx512`](super::Instructions::Avx512). The runs and `packed` are as
 /// [`transfer`](super::transfer) needs them.
-#[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,bmi2")]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi2,bmi2")]
 pub(super) unsafe fn runs<D: Direction>(
     runs: impl Iterator<Item = (*mut u8, usize)>,
     mut packed: *mut u8,

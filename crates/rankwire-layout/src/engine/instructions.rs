@@ -39,6 +39,7 @@ impl Instructions {
         if is_x86_feature_detected!("avx2") {
             let masks = is_x86_feature_detected!("avx512f")
                 && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512vl")
                 && is_x86_feature_detected!("avx512vbmi2")
                 && is_x86_feature_detected!("bmi2");
             return if masks { Self::Avx512 } else { Self::Avx2 };

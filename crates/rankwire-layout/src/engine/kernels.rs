@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 #[cfg(target_arch = "x86_64")]
-use super::Instructions;
+use super::{Instructions, avx512};
 
 /// A list of this many items is unlikely to be in the nearest caches.
 const LONG_LIST: usize = 4096;
@@ -119,9 +119,12 @@ impl<F: Places, T: Places> Grid<F, T> {
     #[inline]
     pub(super) unsafe fn copy(&self) {
         #[cfg(target_arch = "x86_64")]
-        if self.size > 16 && Instructions::chosen() >= Instructions::Avx2 {
-            // SAFETY: the caller's promise, and the processor has AVX2.
-            return unsafe { self.copy_avx2() };
+        match (self.size, Instructions::chosen()) {
+            (..=16, _) | (_, Instructions::Portable) => {}
+            // SAFETY: the caller's promise, and the processor has the instructions.
+            (..32, Instructions::Avx512) => return unsafe { avx512::short_pieces(self) },
+            // SAFETY: likewise.
+            _ => return unsafe { self.copy_avx2() },
         }
         // SAFETY: the caller's promise.
         unsafe { self.copy_portable() }
@@ -167,8 +170,9 @@ impl<F: Places, T: Places> Grid<F, T> {
         }
     }
 
+    /// Like [`copy`](Self::copy), with a mover that is right for the size.
     #[inline(always)]
-    unsafe fn each<M: Mover>(&self) {
+    pub(super) unsafe fn each<M: Mover>(&self) {
         let Self { mut from, mut to, size, count, rows, pitch } = *self;
         for _ in 0..rows {
             let mut index = 0;
@@ -215,7 +219,7 @@ fn prefetch(address: *const u8) {
 }
 
 /// A way to copy one piece.
-trait Mover {
+pub(super) trait Mover {
     /// # Safety
     ///
     /// That of `ptr::copy_nonoverlapping`, and `size` is one that this mover is for.

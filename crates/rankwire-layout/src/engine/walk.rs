@@ -15,9 +15,11 @@ const FEW_PIECES: u64 = 32;
 /// The memory that such a block reaches, which must stay in the first-level cache.
 const BLOCK_BYTES: u64 = 8 << 10;
 /// The bytes that a tile of a transpose takes from each row of memory.
-const TILE_BYTES: usize = 256;
-/// The rows of memory in a tile.
-const TILE_ROWS: usize = 32;
+const TILE_BYTES: usize = 1 << 10;
+/// The bytes in a cache line. A tile has the rows of memory that fill one in the packed stream.
+const LINE: usize = 64;
+/// The fewest rows of memory in a tile.
+const TILE_ROWS: usize = 8;
 
 /// Which way bytes move.
 pub(crate) trait Direction {
@@ -273,18 +275,19 @@ unsafe fn fields<D: Direction>(item: &Node, places: impl Places, packed: Strided
 fn is_transpose(grid: &Grid<Strided, Strided>) -> bool {
     let across = grid.pitch.0.unsigned_abs();
     grid.rows > 1
-        && (grid.size..=TILE_BYTES / 4).contains(&across)
+        && (grid.size..=LINE).contains(&across)
         && grid.from.stride.unsigned_abs() >= across * (grid.rows - 1) + grid.size
 }
 
 /// Moves a transpose in tiles, so that each cache line is used up while it is at hand.
 unsafe fn tiles<D: Direction>(grid: Grid<Strided, Strided>) {
     let band = TILE_BYTES / grid.pitch.0.unsigned_abs();
+    let height = TILE_ROWS.max(LINE / grid.size);
     for row in (0..grid.rows).step_by(band) {
         let from = grid.from.shift(row as isize * grid.pitch.0);
         let to = grid.to.shift(row as isize * grid.pitch.1);
-        for column in (0..grid.count).step_by(TILE_ROWS) {
-            let (rows, count) = (band.min(grid.rows - row), TILE_ROWS.min(grid.count - column));
+        for column in (0..grid.count).step_by(height) {
+            let (rows, count) = (band.min(grid.rows - row), height.min(grid.count - column));
             let tile = Grid { from: from.skip(column), to: to.skip(column), rows, count, ..grid };
             // SAFETY: the tiles cover the grid once, and its pieces do not overlap.
             unsafe { pieces::<D>(tile) };

@@ -101,7 +101,7 @@ fn struct_fields_move_whatever_their_order_and_pitch() {
 #[test]
 fn transposes_move_in_whole_and_partial_tiles() {
     for size in [1, 3, 4, 8, 16, 24] {
-        for (rows, columns) in [(2, 2), (3, 70), (70, 3), (32, 32), (41, 67)] {
+        for (rows, columns) in [(2, 2), (3, 70), (70, 3), (32, 32), (19, 270)] {
             let pitch = size as i64;
             for (down, across) in
                 [(columns * pitch, pitch), (-columns * pitch - 8, -pitch), (5 * pitch, pitch)]

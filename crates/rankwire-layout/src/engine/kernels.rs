@@ -6,9 +6,13 @@ use std::mem::MaybeUninit;
 use super::{Instructions, avx512};
 
 /// A list of this many items is unlikely to be in the nearest caches.
-const LONG_LIST: usize = 4096;
+const LONG_LIST: usize = 8192;
 /// How many items ahead to ask for those of such a list.
 const AHEAD: usize = 192;
+
+/// A copy of this many bytes waits for main memory, from which plain loads stream faster than
+/// masked ones.
+pub(super) const UNCACHED: usize = 4 << 20;
 
 /// The addresses of a row of items.
 pub(super) trait Places: Copy {
@@ -119,10 +123,14 @@ impl<F: Places, T: Places> Grid<F, T> {
     #[inline]
     pub(super) unsafe fn copy(&self) {
         #[cfg(target_arch = "x86_64")]
+        let masks_pay = !F::IRREGULAR && !T::IRREGULAR && self.count * self.size < UNCACHED;
+        #[cfg(target_arch = "x86_64")]
         match (self.size, Instructions::chosen()) {
             (..=16, _) | (_, Instructions::Portable) => {}
             // SAFETY: the caller's promise, and the processor has the instructions.
-            (..32, Instructions::Avx512) => return unsafe { avx512::short_pieces(self) },
+            (..32, Instructions::Avx512) if masks_pay => {
+                return unsafe { avx512::short_pieces(self) };
+            }
             // SAFETY: likewise.
             _ => return unsafe { self.copy_avx2() },
         }

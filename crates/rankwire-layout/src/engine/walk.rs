@@ -7,19 +7,19 @@ use std::ops::Range;
 use super::Instructions;
 #[cfg(target_arch = "x86_64")]
 use super::avx512;
-use super::kernels::{Grid, Listed, Places, Strided};
+use super::kernels::{Grid, Listed, Places, Strided, UNCACHED};
 use crate::tree::{Kind, Node};
 
 /// An item of at most this many pieces is moved a field at a time, across a block of items.
 const FEW_PIECES: u64 = 32;
 /// The memory that such a block reaches, which must stay in the first-level cache.
 const BLOCK_BYTES: u64 = 8 << 10;
-/// The bytes that a tile of a transpose takes from each row of memory.
-const TILE_BYTES: usize = 1 << 10;
-/// The bytes in a cache line. A tile has the rows of memory that fill one in the packed stream.
+/// The bytes in a cache line.
 const LINE: usize = 64;
-/// The fewest rows of memory in a tile.
-const TILE_ROWS: usize = 8;
+/// A tile of a transpose: the bytes that it takes from each row of memory, and its rows.
+const TILE: (usize, usize) = (256, 32);
+/// The same for a transpose in main memory, where the processor can follow a few long rows.
+const UNCACHED_TILE: (usize, usize) = (1 << 10, 8);
 
 /// Which way bytes move.
 pub(crate) trait Direction {
@@ -161,7 +161,13 @@ unsafe fn repeats<D: Direction>(item: &Node, places: Strided, count: usize, pack
     {
         let stride = places.stride as usize;
         let fused = (avx512::WIDTH - width) / stride + 1;
-        if fused > 2 || (fused == 2 && !item.is_run()) {
+        // Runs have plain loops, which keep up unless they are short and in the cache.
+        let pays = if item.is_run() {
+            fused > 2 && (size < 4 || count * size < UNCACHED)
+        } else {
+            fused > 1
+        };
+        if pays {
             let mask =
                 |count: usize| (0..count).fold(0, |mask, at| mask | item.mask << (at * stride));
             let (groups, rest) = (count / fused, count % fused);
@@ -281,8 +287,11 @@ fn is_transpose(grid: &Grid<Strided, Strided>) -> bool {
 
 /// Moves a transpose in tiles, so that each cache line is used up while it is at hand.
 unsafe fn tiles<D: Direction>(grid: Grid<Strided, Strided>) {
-    let band = TILE_BYTES / grid.pitch.0.unsigned_abs();
-    let height = TILE_ROWS.max(LINE / grid.size);
+    let cached = grid.rows * grid.count * grid.size < UNCACHED;
+    let (width, height) = if cached { TILE } else { UNCACHED_TILE };
+    let band = width / grid.pitch.0.unsigned_abs();
+    // Enough rows to fill a cache line of the packed stream.
+    let height = height.max(LINE / grid.size);
     for row in (0..grid.rows).step_by(band) {
         let from = grid.from.shift(row as isize * grid.pitch.0);
         let to = grid.to.shift(row as isize * grid.pitch.1);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rankwire_layout::Instructions;
+use rankwire_layout::{Instructions, Layout};
 
 use crate::model::{Model, noise};
 
@@ -101,7 +101,7 @@ fn struct_fields_move_whatever_their_order_and_pitch() {
 #[test]
 fn transposes_move_in_whole_and_partial_tiles() {
     for size in [1, 3, 4, 8, 16, 24] {
-        for (rows, columns) in [(2, 2), (3, 70), (70, 3), (32, 32), (19, 270)] {
+        for (rows, columns) in [(2, 2), (3, 70), (70, 3), (32, 32), (41, 67)] {
             let pitch = size as i64;
             for (down, across) in
                 [(columns * pitch, pitch), (-columns * pitch - 8, -pitch), (5 * pitch, pitch)]
@@ -125,7 +125,7 @@ fn rows_runs_and_lists_copy_to_each_other() {
         word.hvector(2500, 1, 16),
         word.hvector(50, 1, 16).hvector(50, 1, 1000),
         scrambled(&word, 500, 8).hvector(5, 1, 4000),
-        scrambled(&Model::bytes(4), 5000, 8),
+        scrambled(&Model::bytes(4), 8500, 8),
         word.hindexed(&ragged),
         triple.hvector(900, 1, 32),
         scrambled(&triple, 901, 24),
@@ -134,4 +134,29 @@ fn rows_runs_and_lists_copy_to_each_other() {
     for from in &models {
         models.iter().for_each(|to| copies_as_modelled(from, to));
     }
+}
+
+#[test]
+fn layouts_too_large_for_the_cache_move() -> rankwire_layout::Result<()> {
+    let (rows, columns) = (523, 515);
+    let matrix: Vec<u128> = (0..rows * columns).map(|at| at as u128).collect();
+    let (item, mut moved) = (Layout::of::<u128>(), vec![0_u128; matrix.len()]);
+    let transpose = item.vector(rows, 1, columns as i64)?.hvector(columns, 1, 16)?;
+    transpose.pack(&matrix, &mut moved)?;
+    assert!(
+        moved
+            .iter()
+            .enumerate()
+            .all(|(at, &value)| value == matrix[at % rows * columns + at / rows])
+    );
+
+    let mut spaced = vec![0_u8; 20 * matrix.len()];
+    item.hvector(matrix.len(), 1, 20)?.unpack(&matrix, &mut spaced)?;
+    assert!(
+        spaced
+            .chunks(20)
+            .zip(&matrix)
+            .all(|(slot, value)| slot[..16] == value.to_ne_bytes() && slot[16..] == [0; 4])
+    );
+    Ok(())
 }

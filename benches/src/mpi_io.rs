@@ -2,17 +2,20 @@
 
 use std::ffi::{CString, c_int};
 use std::mem::{self, MaybeUninit};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rankwire_datatype::{call, ffi};
 
-use crate::patterns::Datatypes;
+use crate::patterns::{Datatypes, WORD};
 
 /// `MPI_MODE_RDWR` and `MPI_ORDER_C`, from the header of the MPI in use.
 const READ_WRITE: c_int = ffi::MPI_MODE_RDWR as c_int;
 const ORDER_C: c_int = ffi::MPI_ORDER_C as c_int;
+
+const TOO_SHORT: &str = "the memory is shorter than the pattern";
 
 fn word() -> ffi::MPI_Datatype {
     // SAFETY: a constant of the MPI library.
@@ -40,14 +43,14 @@ impl MpiType {
         })
     }
 
-    pub(crate) fn subarray(all: [usize; 3], block: [usize; 3], start: [usize; 3]) -> Result<Self> {
+    pub(crate) fn subarray(all: [usize; 2], block: [usize; 2], start: [usize; 2]) -> Result<Self> {
         let ints: Vec<c_int> =
             [all, block, start].concat().into_iter().map(int).collect::<Result<_>>()?;
-        let [all, block, start] = [0, 3, 6].map(|first| ints[first..].as_ptr());
-        // SAFETY: each array has 3 numbers, and the output is a valid place.
+        let [all, block, start] = [0, 2, 4].map(|first| ints[first..].as_ptr());
+        // SAFETY: each array has 2 numbers, and the output is a valid place.
         Self::made(|new| {
             Ok(unsafe {
-                call!(MPI_Type_create_subarray(3, all, block, start, ORDER_C, word(), new))
+                call!(MPI_Type_create_subarray(2, all, block, start, ORDER_C, word(), new))
             }?)
         })
     }
@@ -123,39 +126,60 @@ impl MpiFile {
 
     /// Reads the whole pattern, on its own or `collectively`.
     pub fn read(&mut self, memory: &mut [u64], collectively: bool) -> Result<()> {
-        let (count, of) = self.arguments(memory)?;
-        let (to, mut status) = (memory.as_mut_ptr().cast(), MaybeUninit::uninit());
-        // SAFETY: the datatypes reach only words of the pattern's memory, which this is as long as.
-        Ok(unsafe {
-            match collectively {
-                true => {
-                    call!(MPI_File_read_at_all(self.raw, 0, to, count, of, status.as_mut_ptr()))
-                }
-                false => call!(MPI_File_read_at(self.raw, 0, to, count, of, status.as_mut_ptr())),
-            }
-        }?)
+        self.read_items(0..self.types.count, memory, collectively)
+    }
+
+    /// Reads the whole pattern on its own, in calls of about `bytes`. OMPIO takes no hint for the
+    /// size of its buffer, but this has the effect of one.
+    pub fn read_in_parts(&mut self, memory: &mut [u64], bytes: usize) -> Result<()> {
+        let Datatypes { count, useful, .. } = self.types;
+        let step = (bytes / WORD / useful.max(1)).max(1);
+        let mut parts = (0..count).step_by(step).map(|first| first..count.min(first + step));
+        parts.try_for_each(|items| self.read_items(items, memory, false))
     }
 
     /// Writes the whole pattern, on its own or `collectively`.
     pub fn write(&mut self, memory: &[u64], collectively: bool) -> Result<()> {
-        let (count, of) = self.arguments(memory)?;
-        let (from, mut status) = (memory.as_ptr().cast(), MaybeUninit::uninit());
-        // SAFETY: as in `read`.
+        let from = memory.get(self.reach(&(0..self.types.count))).context(TOO_SHORT)?;
+        let (from, count, of) = (from.as_ptr().cast(), int(self.types.count)?, self.item());
+        let mut status = MaybeUninit::uninit();
+        let status = status.as_mut_ptr();
+        // SAFETY: the items reach only the words at `from`.
         Ok(unsafe {
             match collectively {
-                true => {
-                    call!(MPI_File_write_at_all(self.raw, 0, from, count, of, status.as_mut_ptr()))
-                }
-                false => {
-                    call!(MPI_File_write_at(self.raw, 0, from, count, of, status.as_mut_ptr()))
-                }
+                true => call!(MPI_File_write_at_all(self.raw, 0, from, count, of, status)),
+                false => call!(MPI_File_write_at(self.raw, 0, from, count, of, status)),
             }
         }?)
     }
 
-    fn arguments(&self, memory: &[u64]) -> Result<(c_int, ffi::MPI_Datatype)> {
-        ensure!(memory.len() == self.types.memory_len, "this is not the memory of the pattern");
-        Ok((int(self.types.count)?, self.types.memory.as_ref().map_or_else(word, |of| of.0)))
+    fn read_items(
+        &self,
+        items: Range<usize>,
+        memory: &mut [u64],
+        collectively: bool,
+    ) -> Result<()> {
+        let to = memory.get_mut(self.reach(&items)).context(TOO_SHORT)?;
+        let (to, count, of) = (to.as_mut_ptr().cast(), int(items.len())?, self.item());
+        let (at, mut status) = ((items.start * self.types.useful) as _, MaybeUninit::uninit());
+        let status = status.as_mut_ptr();
+        // SAFETY: the items reach only the words at `to`.
+        Ok(unsafe {
+            match collectively {
+                true => call!(MPI_File_read_at_all(self.raw, at, to, count, of, status)),
+                false => call!(MPI_File_read_at(self.raw, at, to, count, of, status)),
+            }
+        }?)
+    }
+
+    /// The words of memory that `items` span.
+    fn reach(&self, items: &Range<usize>) -> Range<usize> {
+        let Datatypes { first, stride, .. } = self.types;
+        first + items.start * stride..first + items.end * stride
+    }
+
+    fn item(&self) -> ffi::MPI_Datatype {
+        self.types.item.as_ref().map_or_else(word, |item| item.0)
     }
 }
 

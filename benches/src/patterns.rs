@@ -133,30 +133,30 @@ impl Pattern {
 
     /// The same for MPI-IO.
     pub fn datatypes(&self) -> Result<Datatypes> {
-        let (mut displacement, mut count) = (0, self.repeats);
-        let (file, memory) = match &self.form {
+        let (mut displacement, mut first, mut count) = (0, 0, self.repeats);
+        let (file, item, stride) = match &self.form {
             &Form::Strided { start, len, stride } => {
                 (displacement, count) = (start * WORD, self.memory_len());
-                (MpiType::words(len)?.resized(stride * WORD)?, None)
+                (MpiType::words(len)?.resized(stride * WORD)?, None, 1)
             }
             &Form::Columns { start, width, row } => {
-                count = 1;
-                let block = [self.repeats, PLANE, width];
-                let file = MpiType::subarray([self.repeats, PLANE, row], block, [0, 0, start])?;
-                (file, Some(MpiType::subarray(self.framed(width), block, [GHOSTS; 3])?))
+                let [_, rows, columns] = self.framed(width);
+                first = GHOSTS * rows * columns;
+                let file = MpiType::subarray([PLANE, row], [PLANE, width], [0, start])?;
+                let plane = MpiType::subarray([rows, columns], [PLANE, width], [GHOSTS; 2])?;
+                (file, Some(plane), rows * columns)
             }
             Form::Map { elements, slots, pieces } => {
                 let side = |start: fn(&Piece) -> usize, extent: usize| {
                     MpiType::indexed(pieces.iter().map(|piece| (start(piece), piece.len)))?
                         .resized(extent * WORD)
                 };
-                (
-                    side(|piece| piece.file, *elements)?,
-                    Some(side(|piece| piece.memory, slots.len())?),
-                )
+                let record = side(|piece| piece.memory, slots.len())?;
+                (side(|piece| piece.file, *elements)?, Some(record), slots.len())
             }
         };
-        Ok(Datatypes { displacement, file, memory, count, memory_len: self.memory_len() })
+        let useful = self.useful_bytes() / WORD / count;
+        Ok(Datatypes { displacement, file, item, count, first, stride, useful })
     }
 
     /// Calls `visit` on every piece, in the order of the file.
@@ -211,10 +211,14 @@ pub struct Datatypes {
     pub(crate) displacement: usize,
     pub(crate) file: MpiType,
     /// Memory is `count` of these, or else of plain words.
-    pub(crate) memory: Option<MpiType>,
+    pub(crate) item: Option<MpiType>,
     pub(crate) count: usize,
-    /// The words that those reach.
-    pub(crate) memory_len: usize,
+    /// The word at which the first item starts.
+    pub(crate) first: usize,
+    /// The words that an item spans.
+    pub(crate) stride: usize,
+    /// The words that it moves.
+    pub(crate) useful: usize,
 }
 
 /// The pieces of one record of a map.

@@ -54,7 +54,7 @@ fn main() -> ExitCode {
 
 fn measure(suite: &Suite, beds: &mut Beds, pattern: &str, operation: Operation) -> Result<()> {
     let mut methods = vec![(Way::Sieve, FULL)];
-    for way in Way::peers(&suite.context().mpi).into_iter().chain([Way::Pieces]) {
+    for way in Way::peers(&suite.context().mpi, operation).into_iter().chain([Way::Pieces]) {
         // The baseline decides no ratio, so it need not take its time.
         let patience = if way == Way::Pieces { 0.05 } else { 1.0 };
         let seconds = estimate(suite, beds, way, operation)?;
@@ -71,6 +71,7 @@ fn measure(suite: &Suite, beds: &mut Beds, pattern: &str, operation: Operation) 
         case = match way {
             Way::Sieve => case.rankwire(call),
             Way::Mpi { name, .. } => case.peer(name, call),
+            Way::MpiInParts => case.peer("mpi-ompio-tuned", call),
             Way::Pieces => case.reference("pieces", call),
         };
         case = with_checks(case.bytes(bytes), way, operation, size);

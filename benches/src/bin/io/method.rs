@@ -43,19 +43,25 @@ impl fmt::Display for Operation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Way {
     Sieve,
-    Mpi { name: &'static str, hints: &'static [(&'static str, &'static str)] },
+    Mpi {
+        name: &'static str,
+        hints: &'static [(&'static str, &'static str)],
+    },
+    /// MPI-IO in calls whose data fits the cache.
+    MpiInParts,
     Pieces,
 }
 
 impl Way {
     /// The settings of MPI-IO that differ on this `mpi`.
-    pub fn peers(mpi: &str) -> Vec<Self> {
+    pub fn peers(mpi: &str, operation: Operation) -> Vec<Self> {
         let default = Self::Mpi { name: "mpi", hints: &[] };
         let romio_chosen =
             env::var("OMPI_MCA_io").is_ok_and(|io| io == "^ompio" || io.starts_with("romio"));
         if mpi.starts_with("Open MPI") && !romio_chosen {
-            // OMPIO takes no hints for independent I/O.
-            return vec![default];
+            // OMPIO takes no hints for independent I/O, and sieves only when it reads.
+            let in_parts = (operation == Operation::Read).then_some(Self::MpiInParts);
+            return [default].into_iter().chain(in_parts).collect();
         }
         let direct = &[("romio_ds_read", "disable"), ("romio_ds_write", "disable")];
         let tuned = &[
@@ -76,6 +82,7 @@ impl Way {
 pub enum Method {
     Sieve { file: Box<SievedFile>, view: View, memory: Layout },
     Mpi(MpiFile),
+    MpiInParts(MpiFile),
     Pieces,
 }
 
@@ -90,6 +97,9 @@ impl Method {
             Way::Mpi { hints, .. } => {
                 Self::Mpi(MpiFile::open(bed.path(), hints, bed.pattern().datatypes()?)?)
             }
+            Way::MpiInParts => {
+                Self::MpiInParts(MpiFile::open(bed.path(), &[], bed.pattern().datatypes()?)?)
+            }
             Way::Pieces => Self::Pieces,
         })
     }
@@ -103,7 +113,10 @@ impl Method {
                 Ok(file.write_scattered(view, 0, memory, &bed.memory).map(drop)?)
             }
             (Self::Mpi(file), Operation::Read) => file.read(&mut bed.memory, false),
-            (Self::Mpi(file), _) => file.write(&bed.memory, false),
+            (Self::MpiInParts(file), Operation::Read) => {
+                file.read_in_parts(&mut bed.memory, 512 << 10)
+            }
+            (Self::Mpi(file) | Self::MpiInParts(file), _) => file.write(&bed.memory, false),
             (Self::Pieces, Operation::Read) => bed.read_pieces(),
             (Self::Pieces, _) => bed.write_pieces(),
         }

@@ -10,6 +10,16 @@ use serde::Deserialize;
 use crate::mpi::Mpi;
 use crate::process;
 
+/// The libraries that need no MPI. They are tested once, and not for each MPI.
+pub const WITHOUT_MPI: [&str; 5] =
+    ["rankwire-codec", "rankwire-derive", "rankwire-format", "rankwire-layout", "rankwire-sieve"];
+
+/// The arguments that select all packages that need MPI. Commands that share them share a build.
+pub fn packages_with_mpi() -> Vec<&'static str> {
+    let others = WITHOUT_MPI.into_iter().chain(["xtask"]).flat_map(|name| ["--exclude", name]);
+    ["--workspace"].into_iter().chain(others).collect()
+}
+
 /// The workspace's folder.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
@@ -22,10 +32,17 @@ pub fn target_dir(mpi: &Mpi) -> Result<PathBuf> {
     Ok(own.ancestors().nth(2).context("xtask is not in a target folder")?.join(&mpi.key))
 }
 
+/// `cargo SUBCOMMAND` in the workspace.
+pub fn plain(subcommand: &str) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.current_dir(root()).arg(subcommand);
+    command
+}
+
 /// `cargo SUBCOMMAND` for `mpi`.
 pub fn command(subcommand: &str, mpi: &Mpi) -> Result<Command> {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.current_dir(root()).arg(subcommand).arg("--target-dir").arg(target_dir(mpi)?);
+    let mut command = plain(subcommand);
+    command.arg("--target-dir").arg(target_dir(mpi)?);
     mpi.build_with(&mut command);
     Ok(command)
 }

@@ -67,12 +67,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(if matrix.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Builds the tests of `packages`, or else everything, in the one way that all commands share.
+/// Builds the tests of `packages`, or else the tests and programs of all that need MPI.
 pub fn build(mpi: &Mpi, packages: &[String]) -> Result<Vec<Executable>> {
     let mut arguments = vec!["--all-features", "--tests"];
     arguments.extend(packages.iter().flat_map(|package| ["-p", package]));
     if packages.is_empty() {
-        arguments.extend(["--workspace", "--bins"]);
+        arguments.extend(cargo::packages_with_mpi());
+        arguments.push("--bins");
     }
     cargo::build(mpi, &arguments)
 }
@@ -236,7 +237,8 @@ impl<'a> Matrix<'a> {
             }
             if passed + failed > 0 {
                 let (name, size, package) = (&mpi.name, cell.heading(), executable.package());
-                println!("{name}, {size}, {package}: {passed} passed, {failed} failed");
+                let target = &executable.name;
+                println!("{name}, {size}, {package} {target}: {passed} passed, {failed} failed");
             }
         }
         cell.seconds = start.elapsed().as_secs();

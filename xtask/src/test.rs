@@ -4,20 +4,10 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
-use crate::install::{Need, Setup};
+use crate::install::{self, Need, Setup};
 use crate::launch::Placement;
 use crate::matrix::{self, Binary, Matrix};
 use crate::{bench, cargo, process};
-
-/// The packages whose tests give the same result on every MPI, by the names of their folders.
-const WITHOUT_MPI: [&str; 6] = [
-    "rankwire-codec",
-    "rankwire-derive",
-    "rankwire-format",
-    "rankwire-layout",
-    "rankwire-sieve",
-    "xtask",
-];
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -31,29 +21,35 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<ExitCode> {
     let placement = Placement::default();
     let mpis = options.setup.prepare(&[placement.needs(), vec![Need::NumPy]].concat())?;
+    let without_mpi = [("crates without MPI", &cargo::WITHOUT_MPI[..]), ("xtask", &["xtask"])];
     if options.no_run {
+        for (_, packages) in without_mpi {
+            process::run(test_without_mpi(packages).arg("--no-run"))?;
+        }
         mpis.iter().try_for_each(|mpi| matrix::build(mpi, &[]).map(drop))?;
         return Ok(ExitCode::SUCCESS);
     }
+
+    let mut failures = Vec::new();
+    for (what, packages) in without_mpi {
+        failures.extend(attempt(what.into(), &mut test_without_mpi(packages))?);
+    }
     let site = placement.open()?;
     let mut matrix = Matrix::new(&site, &[]);
-    let mut failures = Vec::new();
     for (index, mpi) in mpis.iter().enumerate() {
         let built = matrix::build(mpi, &[])?;
         let binaries = matrix::list(mpi, &built, false)?;
         for Binary { executable, tests } in &binaries {
-            if index == 0 || !WITHOUT_MPI.contains(&executable.package()) {
-                let mut command = matrix.command(mpi, executable)?;
-                command.args(["--quiet", "--exact"]);
-                command.args(tests.iter().flat_map(|test| ["--skip", test]));
-                let what = format!("{}, {} {}", mpi.name, executable.package(), executable.name);
-                failures.extend(attempt(what, &mut command)?);
-            }
+            let mut command = matrix.command(mpi, executable)?;
+            command.args(["--quiet", "--exact"]);
+            command.args(tests.iter().flat_map(|test| ["--skip", test]));
+            let what = format!("{}, {} {}", mpi.name, executable.package(), executable.name);
+            failures.extend(attempt(what, &mut command)?);
         }
         if index == 0 {
             let mut command = cargo::command("test", mpi)?;
-            command.args(["--doc", "--workspace", "--all-features", "--no-fail-fast", "--quiet"]);
-            matrix.configure(mpi, &mut command)?;
+            command.args(["--doc", "--all-features", "--no-fail-fast", "--quiet"]);
+            matrix.configure(mpi, command.args(cargo::packages_with_mpi()))?;
             failures.extend(attempt(format!("{}, doc tests", mpi.name), &mut command)?);
         }
         println!("\n== {}, MPI tests", mpi.name);
@@ -69,6 +65,16 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let passed = failures.is_empty() && matrix.passed();
     println!("{}", if passed { "All tests passed." } else { "Some tests FAILED." });
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// `cargo test` with doc tests, set so that every search for an MPI fails.
+fn test_without_mpi(packages: &[&str]) -> Command {
+    let mut command = cargo::plain("test");
+    command.args(["--all-features", "--no-fail-fast", "--quiet"]);
+    command.args(packages.iter().flat_map(|package| ["-p", package]));
+    command.env("MPI_PKG_CONFIG", "none");
+    command.envs(install::python().map(|python| ("RANKWIRE_PYTHON", python)));
+    command
 }
 
 /// Runs `command` under the heading `what`, which it returns if the command fails.

@@ -209,15 +209,17 @@ fn program(options: &Options, mpi: &Mpi, suite: Suite) -> Result<PathBuf> {
 /// Runs every suite among `built` once at its tiny size, and returns those that fail.
 pub fn check_suites(site: &Site, mpi: &Mpi, built: &[Executable]) -> Result<Vec<String>> {
     let mut failures = Vec::new();
-    for suite in Suite::COMPARISONS.into_iter().chain([Suite::Sweep]) {
-        let what = format!("{}, suite {}", mpi.name, suite.name());
+    let plain = Suite::COMPARISONS.into_iter().chain([Suite::Sweep]).map(|suite| (suite, ""));
+    for (suite, options) in plain.chain([(Suite::Group, " --criterion broadcast/8")]) {
+        let what = format!("{}, suite {}{options}", mpi.name, suite.name());
+        let arguments = ["--tiny"].into_iter().chain(options.split_whitespace());
+        let arguments: Vec<_> = arguments.map(OsString::from).collect();
         let program = built.iter().find(|built| !built.is_test && built.name == suite.name());
         let outcome =
             program.context("it was not built").and_then(|Executable { path, .. }| {
                 let (folder, timeout) = (&cargo::target_dir(mpi)?, Duration::from_secs(180));
                 let ranks = suite.ranks().last().copied().unwrap_or(1);
-                Job { site, mpi, suite, program: path, ranks, folder, timeout }
-                    .run(&["--tiny".into()])
+                Job { site, mpi, suite, program: path, ranks, folder, timeout }.run(&arguments)
             });
         match outcome {
             Ok(rows) => println!("{what}: {} results verified", rows.len()),

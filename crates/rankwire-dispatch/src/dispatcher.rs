@@ -126,7 +126,7 @@ pub(crate) fn open(
     options: &Options,
     tally: Rc<Tally>,
 ) -> Result<(Group, Rc<Link>), Error> {
-    let twin = duplicate(group, name, ("", Ok(())), true)?;
+    let twin = duplicate(group, name, ("", Ok(())))?;
     let link = Link::new(Operation::begin(&twin, name)?.wire(), options, tally);
     Ok((twin, link))
 }

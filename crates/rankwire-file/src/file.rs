@@ -190,7 +190,7 @@ struct Opening {
 
 impl Opening {
     fn begin(parent: &Group, name: &'static str, path: &Path) -> Result<Self, Error> {
-        let group = duplicate(parent, name, (&path.display().to_string(), Ok(())), false)?;
+        let group = duplicate(parent, name, (&path.display().to_string(), Ok(())))?;
         let options = agree_on_options(&group, name, Options::from_env())?;
         Ok(Self { group, name, options })
     }

@@ -181,13 +181,12 @@ fn deal(shares: &[(&str, Share)], free: Range<usize>) -> Result<Vec<Range<usize>
     Ok(shares.iter().map(next).collect())
 }
 
-/// A private twin of `group`, with its name, members and label, and optionally a side
-/// communicator. Collective: `detail` must be equal on all members, and `check` must pass on all.
+/// A private twin of `group`, with its name, members and label. Collective: `detail` must be equal
+/// on all members, and `check` must pass on all.
 pub fn duplicate(
     group: &Group,
     name: &'static str,
     (detail, check): (&str, Result<(), String>),
-    _with_side: bool,
 ) -> Result<Group, Error> {
     let mut operation = Operation::begin(group, name)?;
     agree(&mut operation, detail, check)?;

@@ -65,7 +65,7 @@ impl<T: Element> Halo<T> {
         let detail =
             format!("{slicer:?}, ghosts {ghosts:?}, order {:?}, {}", part.order(), T::SHAPE);
         let check = batch.as_ref().map(drop).map_err(Clone::clone);
-        let group = duplicate(group, "halo", (&detail, check), false)?;
+        let group = duplicate(group, "halo", (&detail, check))?;
         let batch = batch.unwrap_or_default();
         Ok(Self { group, batch, len: part.memory_len(), element: PhantomData })
     }

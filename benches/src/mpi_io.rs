@@ -37,8 +37,8 @@ impl MpiType {
     }
 
     pub(crate) fn resized(self, extent: usize) -> Result<Self> {
-        // SAFETY: the type is alive, and the output is a valid place.
         Self::made(|new| {
+            // SAFETY: the type is alive, and the output is a valid place.
             Ok(unsafe { call!(MPI_Type_create_resized(self.0, 0, extent as _, new)) }?)
         })
     }
@@ -47,8 +47,8 @@ impl MpiType {
         let ints: Vec<c_int> =
             [all, block, start].concat().into_iter().map(int).collect::<Result<_>>()?;
         let [all, block, start] = [0, 2, 4].map(|first| ints[first..].as_ptr());
-        // SAFETY: each array has 2 numbers, and the output is a valid place.
         Self::made(|new| {
+            // SAFETY: each array has 2 numbers, and the output is a valid place.
             Ok(unsafe {
                 call!(MPI_Type_create_subarray(2, all, block, start, ORDER_C, word(), new))
             }?)
@@ -69,8 +69,8 @@ impl MpiType {
             end = start + len;
         }
         let count = int(starts.len())?;
-        // SAFETY: each array has `count` numbers, and the output is a valid place.
         Self::made(|new| {
+            // SAFETY: each array has `count` numbers, and the output is a valid place.
             Ok(unsafe {
                 call!(MPI_Type_indexed(count, lens.as_ptr(), starts.as_ptr(), word(), new))
             }?)

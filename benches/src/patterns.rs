@@ -79,7 +79,7 @@ impl Pattern {
             }
             "map" => {
                 let slots = map.indices(rank, shares)?;
-                Form::Map { elements: map.elements(), pieces: merged(&slots), slots }
+                Form::Map { elements: map.array_len(), pieces: merged(&slots), slots }
             }
             _ => bail!("there is no pattern {name:?}, only {}", NAMES.join(", ")),
         };

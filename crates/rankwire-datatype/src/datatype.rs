@@ -61,7 +61,7 @@ impl Datatype {
         let mut lower_bound = 0;
         // SAFETY: MPI is running, so `self.raw` is a live datatype.
         unsafe { call!(MPI_Type_get_extent(self.raw, &mut lower_bound, &mut 0)) }?;
-        Self::members(&members)?.resized(lower_bound as isize, extent)
+        Self::members(&members)?.resized(lower_bound as _, extent)
     }
 
     /// One of each member at its byte offset, with a lower bound of 0 and the given extent.

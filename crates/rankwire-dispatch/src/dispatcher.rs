@@ -109,11 +109,11 @@ impl Dispatcher {
     /// The same dispatcher, with a label that appears in the errors, `tracing` events and stall
     /// reports of the calls made through the returned handle.
     #[must_use]
-    pub fn labelled(&self, label: impl Into<Cow<'static, str>>) -> Self {
+    pub fn with_label(&self, label: impl Into<Cow<'static, str>>) -> Self {
         let label = label.into();
         Self {
-            group: self.group.labelled(label.clone()),
-            twin: self.twin.labelled(label),
+            group: self.group.with_label(label.clone()),
+            twin: self.twin.with_label(label),
             ..self.clone()
         }
     }

@@ -73,26 +73,26 @@ impl SharedFile {
 
     /// Reads a selection of the array that starts at byte `start` of the file. Collective. Members
     /// may read different arrays.
-    pub fn read_selection_all<T: Element>(
+    pub fn read_at_all<T: Element>(
         &mut self,
         start: u64,
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
         let asked = Request::selected(start, selection, data, Direction::Read);
-        self.read_together("read_selection_all", Call::default(), asked, data)
+        self.read_together("read_at_all", Call::default(), asked, data)
     }
 
     /// Writes a selection of the array that starts at byte `start` of the file. Collective. Members
     /// may write different arrays.
-    pub fn write_selection_all<T: Element>(
+    pub fn write_at_all<T: Element>(
         &mut self,
         start: u64,
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
         let asked = Request::selected(start, selection, data, Direction::Write);
-        self.write_together("write_selection_all", Call::default(), asked, data)
+        self.write_together("write_at_all", Call::default(), asked, data)
     }
 
     /// Fills `data` from a view (`MPI_File_read_at_all`). `offset` counts the bytes that the view
@@ -121,7 +121,7 @@ impl SharedFile {
 
     /// Like [`read_view_all`](Self::read_view_all), into the bytes of `data` that `memory`
     /// describes. Collective.
-    pub fn read_scattered_all<T: Element>(
+    pub fn read_layout_all<T: Element>(
         &mut self,
         view: &View,
         offset: u64,
@@ -129,12 +129,12 @@ impl SharedFile {
         data: &mut [T],
     ) -> Result<Stats, Error> {
         let asked = Request::new(view, offset, memory, Direction::Read);
-        self.read_together("read_scattered_all", Call::default(), asked, data)
+        self.read_together("read_layout_all", Call::default(), asked, data)
     }
 
     /// Like [`write_view_all`](Self::write_view_all), from the bytes of `data` that `memory`
     /// describes. Collective.
-    pub fn write_scattered_all<T: Element>(
+    pub fn write_layout_all<T: Element>(
         &mut self,
         view: &View,
         offset: u64,
@@ -142,7 +142,7 @@ impl SharedFile {
         data: &[T],
     ) -> Result<Stats, Error> {
         let asked = Request::new(view, offset, memory, Direction::Write);
-        self.write_together("write_scattered_all", Call::default(), asked, data)
+        self.write_together("write_layout_all", Call::default(), asked, data)
     }
 }
 

@@ -29,11 +29,11 @@
 //! | The file | Collective | Independent |
 //! |---|---|---|
 //! | Is a NumPy array | [`write_npy`](SharedFile::write_npy) | |
-//! | Is one raw array | [`write_all`](SharedFile::write_all) | |
+//! | Is one raw array | [`write_all`](SharedFile::write_all) | [`write`](SharedFile::write) |
 //! | Repeats one array, record after record | [`write_record_all`](SharedFile::write_record_all) | [`write_record`](SharedFile::write_record) |
-//! | Has an array at some byte | [`write_selection_all`](SharedFile::write_selection_all) | [`write_selection`](SharedFile::write_selection) |
-//! | Any [`View`] | [`write_view_all`](SharedFile::write_view_all) | [`write`](SharedFile::write) |
-//! | Any view, with scattered memory | [`write_scattered_all`](SharedFile::write_scattered_all) | [`write_scattered`](SharedFile::write_scattered) |
+//! | Has an array at some byte | [`write_at_all`](SharedFile::write_at_all) | [`write_at`](SharedFile::write_at) |
+//! | Any [`View`] | [`write_view_all`](SharedFile::write_view_all) | [`write_view`](SharedFile::write_view) |
+//! | Any view, with scattered memory | [`write_layout_all`](SharedFile::write_layout_all) | [`write_layout`](SharedFile::write_layout) |
 //!
 //! Each has a twin that reads, and returns this rank's [`Stats`]. Independent calls are those of
 //! the [`sieve`].

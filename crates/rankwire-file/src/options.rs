@@ -13,20 +13,20 @@ const LARGEST_BUFFER: usize = 1 << 30;
 /// How a shared file is read and written.
 ///
 /// A file starts with [`Options::from_env`], so that a run can be tuned without a rebuild. All
-/// members must have the same options, except for those of the [sieve](Self::sieve).
+/// members must have the same options, except for those of the [sieve](Self::with_sieve).
 ///
 /// | Method | Variable | Values | Default on a local file system | On any other |
 /// |---|---|---|---|---|
-/// | [`aggregators`](Self::aggregators) | `RANKWIRE_AGGREGATORS` | a number, from 1 | every rank | 4 ranks of each host |
-/// | [`buffer`](Self::buffer) | `RANKWIRE_COLLECTIVE_BUFFER` | a size, from 1 to `1GiB` | `1MiB` | `4MiB` |
-/// | [`stripe`](Self::stripe) | `RANKWIRE_STRIPE` | a size, from 1 | `4KiB` | `1MiB` |
-/// | [`always_exchange`](Self::always_exchange) | `RANKWIRE_ALWAYS_EXCHANGE` | `true`, `false`, `1`, `0` | `false` | `false` |
+/// | [`with_aggregators`](Self::with_aggregators) | `RANKWIRE_AGGREGATORS` | a number, from 1 | every rank | 4 ranks of each host |
+/// | [`with_buffer`](Self::with_buffer) | `RANKWIRE_COLLECTIVE_BUFFER` | a size, from 1 to `1GiB` | `1MiB` | `4MiB` |
+/// | [`with_stripe`](Self::with_stripe) | `RANKWIRE_STRIPE` | a size, from 1 | `4KiB` | `1MiB` |
+/// | [`with_always_exchange`](Self::with_always_exchange) | `RANKWIRE_ALWAYS_EXCHANGE` | `true`, `false`, `1`, `0` | `false` | `false` |
 ///
 /// Sizes are written as for [`sieve::Options`], and an empty variable counts as unset. Options
 /// print as the variables that set them; `{:#}` leaves out those that have their default.
 ///
 /// ```
-/// let options = rankwire_file::Options::new().aggregators(8).stripe(4 << 20);
+/// let options = rankwire_file::Options::new().with_aggregators(8).with_stripe(4 << 20);
 /// assert_eq!(format!("{options:#}"), "RANKWIRE_AGGREGATORS=8 RANKWIRE_STRIPE=4MiB");
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,21 +52,24 @@ impl Options {
     }
 
     /// Like [`from_env`](Self::from_env), from pairs of a name and a value. Other names are ignored.
+    #[doc(hidden)]
     pub fn from_variables(
         variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
     ) -> Result<Self, Error> {
         let variables: Vec<_> = variables.into_iter().collect();
         let sieve = sieve::Options::from_variables(variables.iter().map(|(a, b)| (a, b)))?;
-        variables.iter().try_fold(Self::new().sieve(sieve), |options, (name, value)| {
+        variables.iter().try_fold(Self::new().with_sieve(sieve), |options, (name, value)| {
             let (name, value) = (name.as_ref().to_string_lossy(), value.as_ref().to_string_lossy());
             let (name, value) = (&*name, value.trim());
             let size = || parse_size(name, value).unwrap_or(0);
             let options = match name {
                 _ if value.is_empty() => options,
-                "RANKWIRE_AGGREGATORS" => options.aggregators(value.parse().unwrap_or(0)),
-                "RANKWIRE_COLLECTIVE_BUFFER" => options.buffer(size().try_into().unwrap_or(0)),
-                "RANKWIRE_STRIPE" => options.stripe(size()),
-                "RANKWIRE_ALWAYS_EXCHANGE" => options.always_exchange(parse_switch(name, value)?),
+                "RANKWIRE_AGGREGATORS" => options.with_aggregators(value.parse().unwrap_or(0)),
+                "RANKWIRE_COLLECTIVE_BUFFER" => options.with_buffer(size().try_into().unwrap_or(0)),
+                "RANKWIRE_STRIPE" => options.with_stripe(size()),
+                "RANKWIRE_ALWAYS_EXCHANGE" => {
+                    options.with_always_exchange(parse_switch(name, value)?)
+                }
                 _ => options,
             };
             options.check().map(|()| options).map_err(|error| match error {
@@ -78,35 +81,35 @@ impl Options {
 
     /// Sets how many ranks read and write the file for the others. They are spread evenly over the
     /// hosts. A number above the size of the group means all.
-    pub const fn aggregators(mut self, count: usize) -> Self {
+    pub const fn with_aggregators(mut self, count: usize) -> Self {
         self.aggregators = Some(count);
         self
     }
 
     /// Sets the most that an aggregator reads or writes in one round. It bounds memory use.
-    pub const fn buffer(mut self, bytes: usize) -> Self {
+    pub const fn with_buffer(mut self, bytes: usize) -> Self {
         self.buffer = Some(bytes);
         self
     }
 
     /// Puts the edges of domains on multiples of this size, so that no two aggregators write to
     /// one stripe or block of the file system.
-    pub const fn stripe(mut self, bytes: u64) -> Self {
+    pub const fn with_stripe(mut self, bytes: u64) -> Self {
         self.stripe = Some(bytes);
         self
     }
 
     /// Has ranks go through the aggregators even where they would go straight to the file. This
     /// helps when very many ranks each have one small piece.
-    pub const fn always_exchange(mut self, always: bool) -> Self {
+    pub const fn with_always_exchange(mut self, always: bool) -> Self {
         self.always_exchange = always;
         self
     }
 
     /// Sets the options of independent calls. Their modes and gaps also tell an aggregator which
-    /// holes it may pass over. A collective call is never [atomic](sieve::Options::atomic) as a
+    /// holes it may pass over. A collective call is never [atomic](sieve::Options::with_atomic) as a
     /// whole, since no lock is held while ranks communicate.
-    pub const fn sieve(mut self, options: sieve::Options) -> Self {
+    pub const fn with_sieve(mut self, options: sieve::Options) -> Self {
         self.sieve = options;
         self
     }
@@ -126,7 +129,7 @@ impl Options {
 
     /// What all members must have in common, as it should appear in an error.
     pub(crate) fn common(&self) -> String {
-        let text = format!("{:#}", self.sieve(sieve::Options::new()));
+        let text = format!("{:#}", self.with_sieve(sieve::Options::new()));
         if text.is_empty() { "default options".into() } else { text }
     }
 }

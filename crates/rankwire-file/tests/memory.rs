@@ -50,11 +50,11 @@ fn a_request_of_hundreds_of_buffers_needs_only_a_few(world: &Group) -> anyhow::R
     let (memory, mut data) = (piece.vector(PIECES, 1, 2)?, vec![1_u8; 128 * PIECES]);
     for (name, view) in views {
         let mut file = SharedFile::create(world, scratch_dir().join("file"))?;
-        file.set_options(Options::new().buffer(BUFFER).always_exchange(true))?;
+        file.set_options(Options::new().with_buffer(BUFFER).with_always_exchange(true))?;
         let before = LIVE.load(Relaxed);
         PEAK.store(before, Relaxed);
-        file.write_scattered_all(&view, 0, &memory, &data)?;
-        let stats = file.read_scattered_all(&view, 0, &memory, &mut data)?;
+        file.write_layout_all(&view, 0, &memory, &data)?;
+        let stats = file.read_layout_all(&view, 0, &memory, &mut data)?;
         let buffers = (PEAK.load(Relaxed) - before).div_ceil(BUFFER);
         assert_eq!(stats.useful_bytes(), 256 * BUFFER as u64);
         assert!(buffers <= 12, "{name}: {buffers} buffers");

@@ -153,7 +153,7 @@ impl Group {
     /// The same group, with a label that appears in the errors, `tracing` events and stall reports
     /// of the calls made through the returned handle.
     #[must_use]
-    pub fn labelled(&self, label: impl Into<Cow<'static, str>>) -> Self {
+    pub fn with_label(&self, label: impl Into<Cow<'static, str>>) -> Self {
         let (members, channel) = (self.members.clone(), self.channel.clone());
         Self { members, channel, label: Some(label.into()), mode: self.mode }
     }

@@ -70,7 +70,7 @@
 //! # Tracing
 //!
 //! Each operation emits a `tracing` event at level `DEBUG` with the target `rankwire` and the fields
-//! `group`, `operation`, `peer`, `tag`, `element`, `bytes` and [`label`](Group::labelled).
+//! `group`, `operation`, `peer`, `tag`, `element`, `bytes` and [`label`](Group::with_label).
 //!
 //! # Features
 //!

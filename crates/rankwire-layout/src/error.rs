@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::Layout;
 
 /// The result of an operation on layouts.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a layout cannot be built or used. An operation that fails has written nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

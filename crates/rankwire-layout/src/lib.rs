@@ -98,7 +98,7 @@ pub use cursor::{Cursor, Piece};
 pub use element::{Element, Plain, as_bytes, as_bytes_mut, zeroed};
 #[doc(hidden)]
 pub use engine::Instructions;
-pub use error::{Error, Result};
+pub use error::Error;
 pub use layout::Layout;
 pub use rankwire_derive::{Element, Plain};
 pub use selection::Selection;

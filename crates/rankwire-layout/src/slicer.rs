@@ -11,7 +11,7 @@ use crate::error::{Error, Result, same_dimensions};
 ///
 /// ```
 /// # use rankwire_layout::Slicer;
-/// let slicer = Slicer::grid([10, 8], [2, 2])?.periodic([true, false])?;
+/// let slicer = Slicer::grid([10, 8], [2, 2])?.with_periodic([true, false])?;
 /// assert_eq!(slicer.block(2).start(), [5, 0]);
 /// assert_eq!(slicer.owner([7, 6]), Some(3));
 /// assert_eq!(slicer.neighbor(2, 0, 1), Some(0)); // wraps around
@@ -75,7 +75,7 @@ impl Slicer {
     /// # Errors
     ///
     /// Unless there is one flag for each dimension.
-    pub fn periodic(self, periodic: impl AsRef<[bool]>) -> Result<Self> {
+    pub fn with_periodic(self, periodic: impl AsRef<[bool]>) -> Result<Self> {
         let periodic = periodic.as_ref().to_vec();
         same_dimensions("list of periodic flags", periodic.len(), self.shape.len())?;
         Ok(Self { periodic, ..self })
@@ -124,7 +124,7 @@ impl Slicer {
 
     /// The rank `steps` places from `rank` along `dimension` (`MPI_Cart_shift`).
     ///
-    /// There is none past the edge of a dimension that is not [periodic](Self::periodic), nor for
+    /// There is none past the edge of a dimension that is not [periodic](Self::with_periodic), nor for
     /// a rank or a dimension that the grid does not have. Where a dimension has more ranks than
     /// elements, a neighbour's block can be empty.
     pub fn neighbor(&self, rank: usize, dimension: usize, steps: isize) -> Option<usize> {

@@ -145,7 +145,7 @@ fn key<'a>(summary: &Summary<'a>, text: fn(&'a str) -> Cow<'a, str>) -> Key<'a> 
     Key {
         backend: config.map(Config::backend).map(text),
         options: config.map(Config::options).map(text),
-        ranks: summary.ranks().len(),
+        ranks: summary.by_rank().len(),
         element: config.map(Config::element).map(text),
         iterations: config.map(Config::iterations),
         phase: text(summary.phase()),
@@ -165,7 +165,7 @@ fn figures(summary: &Summary<'_>) -> Figures {
 }
 
 fn samples(summary: &Summary<'_>) -> impl Iterator<Item = Sample> {
-    summary.ranks().flat_map(|(rank, timings)| {
+    summary.by_rank().flat_map(|(rank, timings)| {
         timings.iter().enumerate().map(move |(sample, timing)| Sample {
             rank,
             sample,

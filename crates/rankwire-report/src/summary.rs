@@ -33,7 +33,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Each rank that gave samples, in ascending order, with those samples.
-    pub fn ranks(&self) -> impl ExactSizeIterator<Item = (usize, &'a [Timing])> + use<'a> {
+    pub fn by_rank(&self) -> impl ExactSizeIterator<Item = (usize, &'a [Timing])> + use<'a> {
         self.series.iter().map(|(&rank, timings)| (rank, timings.as_slice()))
     }
 

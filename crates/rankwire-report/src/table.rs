@@ -30,7 +30,7 @@ impl fmt::Display for Report {
 }
 
 fn summary_line(summary: &Summary<'_>) -> Vec<String> {
-    let mut line = key(summary, Some(summary.ranks().len()));
+    let mut line = key(summary, Some(summary.by_rank().len()));
     line.extend([summary.min(), summary.median(), summary.max()].map(time));
     line.extend([summary.slowest_rank().to_string(), bandwidth(summary.bandwidth())]);
     line
@@ -38,7 +38,7 @@ fn summary_line(summary: &Summary<'_>) -> Vec<String> {
 
 /// A rank with one sample has a time, and one with more a minimum, a median and a maximum.
 fn rank_lines(whole: &Summary<'_>) -> impl Iterator<Item = Vec<String>> {
-    whole.ranks().map(|(rank, timings)| {
+    whole.by_rank().map(|(rank, timings)| {
         let series = Series::from([(rank, timings.to_vec())]);
         let own = Summary::new(None, "", &series);
         let times = match timings {

@@ -126,6 +126,20 @@ impl SievedFile {
         self.handle.storage.sync().map_err(|cause| self.handle.failure("sync", cause))
     }
 
+    /// Reads a selection of the array at the start of the file.
+    pub fn read<T: Element>(
+        &mut self,
+        selection: &Selection,
+        data: &mut [T],
+    ) -> Result<Stats, Error> {
+        self.read_at(0, selection, data)
+    }
+
+    /// Writes a selection of the array at the start of the file.
+    pub fn write<T: Element>(&mut self, selection: &Selection, data: &[T]) -> Result<Stats, Error> {
+        self.write_at(0, selection, data)
+    }
+
     /// Reads a selection of array number `record`, in a file that repeats the array from byte 0.
     pub fn read_record<T: Element>(
         &mut self,
@@ -133,7 +147,7 @@ impl SievedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_selection(record_start(record, selection)?, selection, data)
+        self.read_at(record_start(record, selection)?, selection, data)
     }
 
     /// Writes a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -143,11 +157,11 @@ impl SievedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        self.write_selection(record_start(record, selection)?, selection, data)
+        self.write_at(record_start(record, selection)?, selection, data)
     }
 
     /// Reads a selection of the array that starts at byte `start` of the file.
-    pub fn read_selection<T: Element>(
+    pub fn read_at<T: Element>(
         &mut self,
         start: u64,
         selection: &Selection,
@@ -157,7 +171,7 @@ impl SievedFile {
     }
 
     /// Writes a selection of the array that starts at byte `start` of the file.
-    pub fn write_selection<T: Element>(
+    pub fn write_at<T: Element>(
         &mut self,
         start: u64,
         selection: &Selection,
@@ -167,27 +181,27 @@ impl SievedFile {
     }
 
     /// Fills `data` from a view. `offset` counts the bytes that the view shows.
-    pub fn read<T: Element>(
+    pub fn read_view<T: Element>(
         &mut self,
         view: &View,
         offset: u64,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_scattered(view, offset, &whole(data)?, data)
+        self.read_layout(view, offset, &whole(data)?, data)
     }
 
     /// Writes `data` through a view. `offset` counts the bytes that the view shows.
-    pub fn write<T: Element>(
+    pub fn write_view<T: Element>(
         &mut self,
         view: &View,
         offset: u64,
         data: &[T],
     ) -> Result<Stats, Error> {
-        self.write_scattered(view, offset, &whole(data)?, data)
+        self.write_layout(view, offset, &whole(data)?, data)
     }
 
-    /// Like [`read`](Self::read), into the bytes of `data` that `memory` describes.
-    pub fn read_scattered<T: Element>(
+    /// Like [`read_view`](Self::read_view), into the bytes of `data` that `memory` describes.
+    pub fn read_layout<T: Element>(
         &mut self,
         view: &View,
         offset: u64,
@@ -197,8 +211,8 @@ impl SievedFile {
         self.read_request(Request::new(view, offset, memory, Direction::Read)?, data)
     }
 
-    /// Like [`write`](Self::write), from the bytes of `data` that `memory` describes.
-    pub fn write_scattered<T: Element>(
+    /// Like [`write_view`](Self::write_view), from the bytes of `data` that `memory` describes.
+    pub fn write_layout<T: Element>(
         &mut self,
         view: &View,
         offset: u64,

@@ -16,7 +16,7 @@
 //! // The file holds 100 × 200 × 30 values. Take the plane at index 7 of the last dimension.
 //! let plane = Selection::subarray::<f32>([100, 200, 30], Block::new([0, 0, 7], [100, 200, 1])?)?;
 //! let mut values = vec![0.0_f32; plane.memory_len()];
-//! let stats = SievedFile::open(&path)?.read_record(0, &plane, &mut values)?;
+//! let stats = SievedFile::open(&path)?.read(&plane, &mut values)?;
 //!
 //! assert_eq!(values[..3], [7.0, 37.0, 67.0]);
 //! assert_eq!((stats.pieces(), stats.missing_bytes()), (20_000, 0));
@@ -28,10 +28,11 @@
 //!
 //! | The file | Memory | Read with |
 //! |---|---|---|
-//! | Repeats one array, record after record | A [`Selection`](layout::Selection) | [`read_record`](SievedFile::read_record) |
-//! | Has an array at some byte, as after a header | A selection | [`read_selection`](SievedFile::read_selection) |
-//! | Any [`View`] | A whole slice | [`read`](SievedFile::read) |
-//! | Any view | Any [`Layout`](layout::Layout) | [`read_scattered`](SievedFile::read_scattered) |
+//! | Is one array | A [`Selection`](layout::Selection) | [`read`](SievedFile::read) |
+//! | Repeats one array, record after record | A selection | [`read_record`](SievedFile::read_record) |
+//! | Has an array at some byte, as after a header | A selection | [`read_at`](SievedFile::read_at) |
+//! | Any [`View`] | A whole slice | [`read_view`](SievedFile::read_view) |
+//! | Any view | Any [`Layout`](layout::Layout) | [`read_layout`](SievedFile::read_layout) |
 //!
 //! Each has a twin that writes, and returns [`Stats`]. Bytes go as they are in memory, without a
 //! change of byte order. A [`Decomposition`] gives the selections of a climate model's map, and a
@@ -44,12 +45,12 @@
 //! # let path = folder.path().join("pairs.raw");
 //! let every_other = Layout::of::<u16>().resized(0, 4)?;
 //! let mut file = SievedFile::create(&path)?;
-//! file.write(&View::new(0, &every_other)?, 0, &[1_u16, 3, 5])?;
-//! file.write(&View::new(2, &every_other)?, 0, &[2_u16, 4])?;
+//! file.write_view(&View::new(0, &every_other)?, 0, &[1_u16, 3, 5])?;
+//! file.write_view(&View::new(2, &every_other)?, 0, &[2_u16, 4])?;
 //!
 //! // A read stops at the end of the file, and says by how much it fell short.
 //! let mut all = [0_u16; 6];
-//! let stats = file.read(&View::contiguous(0), 0, &mut all)?;
+//! let stats = file.read_view(&View::contiguous(0), 0, &mut all)?;
 //! assert_eq!((all, stats.missing_bytes()), ([1, 2, 3, 4, 5, 0], 2));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -65,8 +66,8 @@
 //! | A local file system, such as ext4, XFS or tmpfs | Nothing: writes are sieved |
 //! | Lustre, GPFS, NFS or an unknown file system | Nothing, to be safe: writes are not sieved, since locks may succeed and yet exclude only one host (`localflock`, `nolock`). If you know that they reach every host, set [`Mode::Always`] |
 //! | No locks at all | Nothing: writes are not sieved, in any mode |
-//! | Another program writes at the same time without locks | Set [`Options::write_mode`] to [`Mode::Never`]. MPI-IO counts as one, because it leaves many of its writes unlocked |
-//! | A reader must see all of a write or none | Set [`Options::atomic`] on both sides |
+//! | Another program writes at the same time without locks | Set [`Options::with_write_mode`] to [`Mode::Never`]. MPI-IO counts as one, because it leaves many of its writes unlocked |
+//! | A reader must see all of a write or none | Set [`Options::with_atomic`] on both sides |
 //!
 //! # Tuning
 //!

@@ -44,13 +44,13 @@ pub(crate) struct Tuning {
 ///
 /// | Method | Variable | Values | Default |
 /// |---|---|---|---|
-/// | [`read_mode`](Self::read_mode) | `RANKWIRE_READ_MODE` | `auto`, `always`, `never` | `auto` |
-/// | [`read_buffer`](Self::read_buffer) | `RANKWIRE_READ_BUFFER` | a size, from 1 | `1MiB` |
-/// | [`read_gap`](Self::read_gap) | `RANKWIRE_READ_GAP` | a size | `8KiB` |
-/// | [`write_mode`](Self::write_mode) | `RANKWIRE_WRITE_MODE` | `auto`, `always`, `never` | `auto` |
-/// | [`write_buffer`](Self::write_buffer) | `RANKWIRE_WRITE_BUFFER` | a size, from 1 | `1MiB` |
-/// | [`write_gap`](Self::write_gap) | `RANKWIRE_WRITE_GAP` | a size | `16KiB` |
-/// | [`atomic`](Self::atomic) | `RANKWIRE_ATOMIC` | `true`, `false`, `1`, `0` | `false` |
+/// | [`with_read_mode`](Self::with_read_mode) | `RANKWIRE_READ_MODE` | `auto`, `always`, `never` | `auto` |
+/// | [`with_read_buffer`](Self::with_read_buffer) | `RANKWIRE_READ_BUFFER` | a size, from 1 | `1MiB` |
+/// | [`with_read_gap`](Self::with_read_gap) | `RANKWIRE_READ_GAP` | a size | `8KiB` |
+/// | [`with_write_mode`](Self::with_write_mode) | `RANKWIRE_WRITE_MODE` | `auto`, `always`, `never` | `auto` |
+/// | [`with_write_buffer`](Self::with_write_buffer) | `RANKWIRE_WRITE_BUFFER` | a size, from 1 | `1MiB` |
+/// | [`with_write_gap`](Self::with_write_gap) | `RANKWIRE_WRITE_GAP` | a size | `16KiB` |
+/// | [`with_atomic`](Self::with_atomic) | `RANKWIRE_ATOMIC` | `true`, `false`, `1`, `0` | `false` |
 ///
 /// A size is a number of bytes with an optional unit. `K`, `KB` and `KiB` all mean 1,024, and so
 /// on upwards. An empty variable counts as unset. Options print as the variables that set them;
@@ -59,7 +59,7 @@ pub(crate) struct Tuning {
 /// ```
 /// use rankwire_sieve::{Mode, Options};
 ///
-/// let options = Options::new().read_buffer(4 << 20).write_mode(Mode::Never);
+/// let options = Options::new().with_read_buffer(4 << 20).with_write_mode(Mode::Never);
 /// assert_eq!(format!("{options:#}"), "RANKWIRE_READ_BUFFER=4MiB RANKWIRE_WRITE_MODE=never");
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,6 +92,7 @@ impl Options {
     }
 
     /// Like [`from_env`](Self::from_env), from pairs of a name and a value. Other names are ignored.
+    #[doc(hidden)]
     pub fn from_variables(
         variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
     ) -> Result<Self, Error> {
@@ -100,57 +101,57 @@ impl Options {
             let (name, value) = (&*name, value.trim());
             Ok(match name {
                 _ if value.is_empty() => options,
-                "RANKWIRE_READ_MODE" => options.read_mode(parse_mode(name, value)?),
-                "RANKWIRE_READ_BUFFER" => options.read_buffer(parse_buffer(name, value)?),
-                "RANKWIRE_READ_GAP" => options.read_gap(parse_size(name, value)?),
-                "RANKWIRE_WRITE_MODE" => options.write_mode(parse_mode(name, value)?),
-                "RANKWIRE_WRITE_BUFFER" => options.write_buffer(parse_buffer(name, value)?),
-                "RANKWIRE_WRITE_GAP" => options.write_gap(parse_size(name, value)?),
-                "RANKWIRE_ATOMIC" => options.atomic(parse_switch(name, value)?),
+                "RANKWIRE_READ_MODE" => options.with_read_mode(parse_mode(name, value)?),
+                "RANKWIRE_READ_BUFFER" => options.with_read_buffer(parse_buffer(name, value)?),
+                "RANKWIRE_READ_GAP" => options.with_read_gap(parse_size(name, value)?),
+                "RANKWIRE_WRITE_MODE" => options.with_write_mode(parse_mode(name, value)?),
+                "RANKWIRE_WRITE_BUFFER" => options.with_write_buffer(parse_buffer(name, value)?),
+                "RANKWIRE_WRITE_GAP" => options.with_write_gap(parse_size(name, value)?),
+                "RANKWIRE_ATOMIC" => options.with_atomic(parse_switch(name, value)?),
                 _ => options,
             })
         })
     }
 
     /// Sets whether reads are sieved.
-    pub const fn read_mode(mut self, mode: Mode) -> Self {
+    pub const fn with_read_mode(mut self, mode: Mode) -> Self {
         self.read.mode = mode;
         self
     }
 
     /// Sets the largest window of a read, which bounds its memory use. It cannot be 0.
-    pub const fn read_buffer(mut self, bytes: usize) -> Self {
+    pub const fn with_read_buffer(mut self, bytes: usize) -> Self {
         self.read.buffer = bytes;
         self
     }
 
     /// Sets the widest hole that a read passes over. A wider one ends the window.
-    pub const fn read_gap(mut self, bytes: u64) -> Self {
+    pub const fn with_read_gap(mut self, bytes: u64) -> Self {
         self.read.gap = bytes;
         self
     }
 
     /// Sets whether writes are sieved.
-    pub const fn write_mode(mut self, mode: Mode) -> Self {
+    pub const fn with_write_mode(mut self, mode: Mode) -> Self {
         self.write.mode = mode;
         self
     }
 
     /// Sets the largest window of a write, which bounds its memory use. It cannot be 0.
-    pub const fn write_buffer(mut self, bytes: usize) -> Self {
+    pub const fn with_write_buffer(mut self, bytes: usize) -> Self {
         self.write.buffer = bytes;
         self
     }
 
     /// Sets the widest hole that a write passes over. A wider one ends the window.
-    pub const fn write_gap(mut self, bytes: u64) -> Self {
+    pub const fn with_write_gap(mut self, bytes: u64) -> Self {
         self.write.gap = bytes;
         self
     }
 
     /// Makes each call hold one lock on its whole request, so that a reader with this option sees
     /// all of a write with this option or none of it. Calls then fail where there are no locks.
-    pub const fn atomic(mut self, atomic: bool) -> Self {
+    pub const fn with_atomic(mut self, atomic: bool) -> Self {
         self.atomic = atomic;
         self
     }

@@ -63,7 +63,7 @@ impl Window {
 /// use rankwire_sieve::{Options, Plan, View, layout::Layout};
 ///
 /// let even = View::new(0, &Layout::bytes(8).resized(0, 16)?)?;
-/// let options = Options::new().write_buffer(1000);
+/// let options = Options::new().with_write_buffer(1000);
 /// let plan = Plan::write(&even, 0, &Layout::bytes(1200), &options)?;
 /// assert!(plan.map(|window| window.range()).eq([0..1000, 1000..2000, 2000..2392]));
 /// # Ok::<(), rankwire_sieve::Error>(())

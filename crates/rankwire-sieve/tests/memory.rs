@@ -33,14 +33,14 @@ fn a_million_pieces_need_one_buffer() -> Result<(), Box<dyn std::error::Error>> 
     const BUFFER: usize = 64 << 10;
     let path = tempfile::NamedTempFile::new()?;
     let mut file = SievedFile::create(&path)?;
-    let options = Options::new().read_buffer(BUFFER).write_buffer(BUFFER);
-    file.set_options(options.write_mode(Mode::Always))?;
+    let options = Options::new().with_read_buffer(BUFFER).with_write_buffer(BUFFER);
+    file.set_options(options.with_write_mode(Mode::Always))?;
     let view = View::new(0, &Layout::bytes(8).resized(0, 16)?)?;
     let (memory, mut data) = (Layout::of::<u32>().vector(PIECES, 1, 2)?, vec![1_u32; 2 * PIECES]);
 
     let before = ALLOCATED.load(Relaxed);
-    let written = file.write_scattered(&view, 0, &memory, &data)?;
-    let read = file.read_scattered(&view, 0, &memory, &mut data)?;
+    let written = file.write_layout(&view, 0, &memory, &data)?;
+    let read = file.read_layout(&view, 0, &memory, &mut data)?;
     let allocated = ALLOCATED.load(Relaxed) - before;
     assert_eq!([written.pieces(), read.pieces()], [PIECES as u64; 2]);
     assert!(allocated < BUFFER + 8192, "{allocated} bytes");

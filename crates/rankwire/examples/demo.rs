@@ -72,14 +72,14 @@ pub(crate) fn demo(world: &Group, options: &Options) -> Result<()> {
     if source.is_member() {
         println!("{report:#}");
         println!("Wrote {} pieces in {} system calls.", total.pieces(), total.system_calls());
-        let (records, elements, out) = (options.records, map.elements(), options.out.display());
+        let (records, elements, out) = (options.records, map.array_len(), options.out.display());
         println!("All {records} records of {elements} values in {out} are right.");
     }
     Ok(())
 }
 
 fn value(map: &Decomposition, record: u64, element: usize) -> f64 {
-    (record * map.elements() as u64 + element as u64 + 1) as f64
+    (record * map.array_len() as u64 + element as u64 + 1) as f64
 }
 
 /// The source sends each writer an event per record, and the writers store its values.
@@ -100,7 +100,7 @@ fn write(
     }
     let mut output: Option<(SharedFile, Selection)> = None;
     if let Ok(writer) = writers.rank() {
-        let size = (map.elements() as u64 * 8).checked_mul(options.records);
+        let size = (map.array_len() as u64 * 8).checked_mul(options.records);
         let size = size.context("so many records do not fit a file")?;
         let mut file = SharedFile::create(writers, &options.out)?;
         file.resize(size)?;
@@ -138,9 +138,9 @@ fn write(
 
 /// All ranks read the file back in even slabs, and check every value.
 fn verify(world: &Group, map: &Decomposition, options: &Options, timers: &Timers) -> Result<()> {
-    let slab = Slicer::along([map.elements()], 0, world.size())?.block(world.rank()?);
-    let part = Selection::subarray::<f64>([map.elements()], &slab)?;
-    let mut owned = vec![false; map.elements()];
+    let slab = Slicer::along([map.array_len()], 0, world.size())?.block(world.rank()?);
+    let part = Selection::subarray::<f64>([map.array_len()], &slab)?;
+    let mut owned = vec![false; map.array_len()];
     map.indices(0, 1)?.into_iter().flatten().for_each(|element| owned[element] = true);
 
     let mut file = SharedFile::open(world, &options.out)?;

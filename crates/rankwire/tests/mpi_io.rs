@@ -124,12 +124,12 @@ fn the_sieve_and_mpi_io_read_each_others_views(world: &Group) -> Result {
         let path = scratch_dir().join(format!("{split:?}"));
         let (view, datatype) = split.views(rank)?;
         let mut file = SievedFile::update(&path)?;
-        file.write(&view, 4 * SKIPPED as u64, &ours)?;
+        file.write_view(&view, 4 * SKIPPED as u64, &ours)?;
         world.barrier()?;
         assert!(exchange(&path, view.displacement(), datatype, &theirs)? == ours, "{split:?}");
         world.barrier()?;
         let mut back = [0; COUNT];
-        file.read(&view, 4 * SKIPPED as u64, &mut back)?;
+        file.read_view(&view, 4 * SKIPPED as u64, &mut back)?;
         assert!(back == theirs, "{split:?}");
     }
     Ok(())

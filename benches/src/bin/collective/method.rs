@@ -85,7 +85,7 @@ impl Method {
         }
         let mut file = Box::new(SharedFile::update(world, bed.path())?);
         if way == Way::Exchanging {
-            file.set_options(file.options().always_exchange(true))?;
+            file.set_options(file.options().with_always_exchange(true))?;
         }
         let (view, memory) = bed.pattern().layouts()?;
         Ok(Self::Shared { file, view, memory })
@@ -94,10 +94,10 @@ impl Method {
     pub fn run(&mut self, operation: Operation, bed: &mut Testbed) -> Result<()> {
         match (self, operation) {
             (Self::Shared { file, view, memory }, Operation::Read) => {
-                Ok(file.read_scattered_all(view, 0, memory, &mut bed.memory).map(drop)?)
+                Ok(file.read_layout_all(view, 0, memory, &mut bed.memory).map(drop)?)
             }
             (Self::Shared { file, view, memory }, Operation::Overwrite) => {
-                Ok(file.write_scattered_all(view, 0, memory, &bed.memory).map(drop)?)
+                Ok(file.write_layout_all(view, 0, memory, &bed.memory).map(drop)?)
             }
             (Self::Mpi(file), Operation::Read) => file.read(&mut bed.memory, true),
             (Self::Mpi(file), Operation::Overwrite) => file.write(&bed.memory, true),

@@ -107,10 +107,10 @@ impl Method {
     pub fn run(&mut self, operation: Operation, bed: &mut Testbed) -> Result<()> {
         match (self, operation) {
             (Self::Sieve { file, view, memory }, Operation::Read) => {
-                Ok(file.read_scattered(view, 0, memory, &mut bed.memory).map(drop)?)
+                Ok(file.read_layout(view, 0, memory, &mut bed.memory).map(drop)?)
             }
             (Self::Sieve { file, view, memory }, _) => {
-                Ok(file.write_scattered(view, 0, memory, &bed.memory).map(drop)?)
+                Ok(file.write_layout(view, 0, memory, &bed.memory).map(drop)?)
             }
             (Self::Mpi(file), Operation::Read) => file.read(&mut bed.memory, false),
             (Self::MpiInParts(file), Operation::Read) => {

@@ -86,7 +86,7 @@ fn caches(file_system: &str, sync: bool) -> &'static str {
 }
 
 fn add_paces(summary: &Summary, paces: &mut [Vec<f64>]) {
-    let with_data = summary.ranks().filter(|(_, timings)| timings[0].bytes() > 0);
+    let with_data = summary.by_rank().filter(|(_, timings)| timings[0].bytes() > 0);
     let own: Vec<(usize, f64)> = with_data
         .map(|(rank, timings)| {
             let per_byte = timings.iter().map(|t| t.time().as_secs_f64() / t.bytes() as f64);
@@ -145,7 +145,7 @@ fn best(mut totals: Vec<Total>) -> Result<String> {
     };
     let calls = match own.backend {
         Backend::Collective => "write_all and read_all",
-        _ => "write_selection and read_selection",
+        _ => "write_at and read_at",
     };
     write!(text, "  Best with rankwire: SharedFile's {calls}, ")?;
     if own.options.is_empty() {

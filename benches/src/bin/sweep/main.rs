@@ -196,7 +196,7 @@ impl Sweep<'_> {
         let runs = trials.iter().flat_map(|trial| self.settings.iter().map(move |s| (trial, s)));
         for ((trial, setting), phases) in runs.zip(summaries.chunks(2)) {
             for summary in phases {
-                let medians = summary.ranks().map(|(_, timings)| {
+                let medians = summary.by_rank().map(|(_, timings)| {
                     median(timings.iter().map(|timing| timing.time().as_secs_f64()).collect())
                 });
                 self.suite.record(Row {
@@ -219,7 +219,7 @@ impl Sweep<'_> {
 /// For each iteration, the time until the last rank was done.
 fn iteration_seconds(summary: &Summary) -> Vec<f64> {
     let iterations = summary.config().map_or(1, Config::iterations);
-    let last = |iteration: usize| summary.ranks().map(|(_, all)| all[iteration].time()).max();
+    let last = |iteration: usize| summary.by_rank().map(|(_, all)| all[iteration].time()).max();
     (0..iterations).filter_map(last).map(|time| time.as_secs_f64()).collect()
 }
 

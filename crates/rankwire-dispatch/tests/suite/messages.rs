@@ -173,7 +173,7 @@ fn counters_follow_the_messages(world: &Group) -> Result<()> {
             _ => assert_eq!(post.recv::<Vec<u8>>(0, 0)?.1.size(), len + 2),
         }
     }
-    let counters = post.labelled("a clone").counters();
+    let counters = post.with_label("a clone").counters();
     let sent = (counters.messages_sent, counters.bytes_sent, counters.two_phase_sent);
     let received =
         (counters.messages_received, counters.bytes_received, counters.two_phase_received);

@@ -116,7 +116,7 @@ fn a_refused_message_frees_its_sender_and_spares_the_next(world: &Group) -> Resu
 
 #[mpi_test(ranks = 2)]
 fn errors_name_their_cause_and_leave_all_as_it_was(world: &Group) -> Result<()> {
-    let post = Dispatcher::new(world)?.labelled("tracks");
+    let post = Dispatcher::new(world)?.with_label("tracks");
     if post.rank() == 0 {
         let error = post.send(1, 7, &Chain::new(200)).unwrap_err();
         assert!(matches!(error.kind(), ErrorKind::Encode(_)), "{error}");

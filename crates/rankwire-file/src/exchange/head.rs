@@ -109,7 +109,7 @@ impl HeadWriter {
         aggregator: usize,
         share: &Part,
         next: Share,
-    ) -> layout::Result<Vec<u8>> {
+    ) -> Result<Vec<u8>, layout::Error> {
         let (pattern, skip, bytes) = match &self.current {
             Wording::Small(bytes) => (ONCE, share.stream().start, bytes.clone()),
             Wording::Remembered(number, view) => {
@@ -153,7 +153,12 @@ pub(super) struct HeadReader(FxHashMap<usize, (u64, FxHashMap<u64, Layout>)>);
 
 impl HeadReader {
     /// The share of `len` bytes that a head describes. It must see all of a rank's heads, in order.
-    pub(super) fn read(&mut self, rank: usize, head: &[u8], len: u64) -> layout::Result<Part> {
+    pub(super) fn read(
+        &mut self,
+        rank: usize,
+        head: &[u8],
+        len: u64,
+    ) -> Result<Part, layout::Error> {
         let (Prefix { base, skip, generation, pattern, .. }, bytes) = split(head);
         let repeat = |pattern: &Layout| {
             let repeats = pattern.contiguous((skip + len).div_ceil(pattern.size()) as usize)?;

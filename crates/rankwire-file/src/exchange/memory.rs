@@ -30,12 +30,18 @@ pub(crate) struct Memory<'a> {
 
 impl<'a> Memory<'a> {
     /// Memory to be written to the file.
-    pub(crate) fn source<T: Element>(layout: &Layout, data: &'a [T]) -> layout::Result<Self> {
+    pub(crate) fn source<T: Element>(
+        layout: &Layout,
+        data: &'a [T],
+    ) -> Result<Self, layout::Error> {
         Self::new(layout, NonNull::from(data), Direction::Write)
     }
 
     /// Memory to be filled from the file.
-    pub(crate) fn target<T: Element>(layout: &Layout, data: &'a mut [T]) -> layout::Result<Self> {
+    pub(crate) fn target<T: Element>(
+        layout: &Layout,
+        data: &'a mut [T],
+    ) -> Result<Self, layout::Error> {
         Self::new(layout, NonNull::from(data), Direction::Read)
     }
 
@@ -43,7 +49,7 @@ impl<'a> Memory<'a> {
         layout: &Layout,
         data: NonNull<[T]>,
         direction: Direction,
-    ) -> layout::Result<Self> {
+    ) -> Result<Self, layout::Error> {
         layout.check_fits::<T>(data.len())?;
         Ok(Self { base: data.cast(), layout: layout.clone(), direction, borrow: PhantomData })
     }

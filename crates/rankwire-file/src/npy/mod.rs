@@ -118,14 +118,14 @@ impl SharedFile {
 
 fn write_header(file: &mut SievedFile, header: &NpyHeader) -> Result<(), sieve::Error> {
     file.resize(header.file_size())?;
-    file.write(&View::contiguous(0), 0, &header.bytes).map(drop)
+    file.write_view(&View::contiguous(0), 0, &header.bytes).map(drop)
 }
 
 /// The header, or as much of the file as it takes to say why it has none.
 fn read_start(file: &mut SievedFile) -> Result<Vec<u8>, sieve::Error> {
     let mut read = |len: usize| {
         let mut bytes = vec![0_u8; len];
-        let stats = file.read(&View::contiguous(0), 0, &mut bytes)?;
+        let stats = file.read_view(&View::contiguous(0), 0, &mut bytes)?;
         bytes.truncate(stats.useful_bytes() as usize);
         Ok(bytes)
     };

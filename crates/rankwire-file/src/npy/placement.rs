@@ -55,7 +55,7 @@ pub(super) fn transposed(
     selection: &Selection,
     block: &Block,
     order: Order,
-) -> layout::Result<(Layout, Layout)> {
+) -> Result<(Layout, Layout), layout::Error> {
     let (inner, item) = dtype::peel(selection.element());
     let (own, zeros) = (selection.order(), vec![0; inner.len()]);
     let counts = widen(block.shape(), &inner, own);

@@ -52,8 +52,9 @@ fn every_byte_is_served_once_and_no_order_of_shares_deadlocks() {
         let draw =
             |_| strided(rng.u64(..300), rng.usize(1..20), rng.usize(20..90), rng.usize(1..12));
         let parts: Vec<Part> = (0..ranks).map(draw).collect();
-        let options = Options::new().aggregators(rng.usize(1..=ranks)).stripe(rng.u64(1..50));
-        let settings = settings(ranks, 2, options.buffer(rng.usize(1..100)));
+        let options =
+            Options::new().with_aggregators(rng.usize(1..=ranks)).with_stripe(rng.u64(1..50));
+        let settings = settings(ranks, 2, options.with_buffer(rng.usize(1..100)));
         let spans = parts.iter().map(|part| [part.span().start, part.span().end]).collect();
         let domains = Domains::new(Crowd::find(spans, 0, true).unwrap().span, &settings);
 
@@ -96,7 +97,7 @@ fn every_byte_is_served_once_and_no_order_of_shares_deadlocks() {
 /// All that one rank plans, as a client and as the aggregator of the second domain, when every rank
 /// has 8 bytes of each row. Returns the shares that it sends, and those that it takes.
 fn plan_of_one_rank(ranks: usize, rows: usize) -> (usize, usize) {
-    let settings = settings(ranks, 128, Options::new().stripe(8));
+    let settings = settings(ranks, 128, Options::new().with_stripe(8));
     let row = strided(0, 8, 8 * ranks, rows);
     let part = |rank: usize| Part::new(row.layout().clone(), 8 * rank as u64, row.stream());
     // The ranks have their columns in no order, as far as the search for the crowd knows.

@@ -128,7 +128,8 @@ fn bytes_of(rank: usize, period: usize) -> Result<View> {
 #[mpi_test(ranks = [2, 3])]
 fn a_failure_of_one_aggregator_is_the_same_error_on_every_rank(world: &Group) -> Result<()> {
     let (rank, size) = (world.rank()?, world.size());
-    let (mut file, state) = open(world, Some("locks"), Options::new().stripe(1).buffer(64))?;
+    let (mut file, state) =
+        open(world, Some("locks"), Options::new().with_stripe(1).with_buffer(64))?;
     let (view, data, mut read) = (bytes_of(rank, size)?, [rank as u8; 1000], [9_u8; 1000]);
     state.lock().unwrap().broken_from = (rank == 1).then_some(1500);
 
@@ -158,11 +159,11 @@ fn a_failure_of_one_aggregator_is_the_same_error_on_every_rank(world: &Group) ->
 fn short_transfers_interruptions_and_missing_locks_give_a_complete_file(
     world: &Group,
 ) -> Result<()> {
-    let (rank, sieve) = (world.rank()?, sieve::Options::new().write_mode(Mode::Always));
+    let (rank, sieve) = (world.rank()?, sieve::Options::new().with_write_mode(Mode::Always));
     for (locks, dawdles) in [(Some("locks"), true), (None, true), (None, false)] {
         on_root(world, || Ok(fs::write(scratch("file"), [5; 300])?))?;
         let (mut file, state) =
-            open(world, locks, Options::new().stripe(1).buffer(64).sieve(sieve))?;
+            open(world, locks, Options::new().with_stripe(1).with_buffer(64).with_sieve(sieve))?;
         state.lock().unwrap().dawdles = dawdles;
         let (view, data, mut read) = (bytes_of(rank, 3)?, [rank as u8; 100], [9_u8; 100]);
         let stats = file.write_view_all(&view, 0, &data)?;
@@ -177,7 +178,7 @@ fn short_transfers_interruptions_and_missing_locks_give_a_complete_file(
 fn only_aggregators_write_and_no_two_to_one_stripe(world: &Group) -> Result<()> {
     let rank = world.rank()?;
     let (mut file, state) =
-        open(world, None, Options::new().aggregators(2).stripe(300).buffer(200))?;
+        open(world, None, Options::new().with_aggregators(2).with_stripe(300).with_buffer(200))?;
     file.write_view_all(&bytes_of(rank, 3)?, 110, &[1_u8; 250])?;
     let expected = [&[330..400, 400..600, 600..800, 800..900][..], &[900..1000, 1000..1080], &[]];
     assert_eq!(state.lock().unwrap().written, expected[rank]);

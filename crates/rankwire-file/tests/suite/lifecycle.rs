@@ -30,7 +30,7 @@ fn create_replaces_a_file_and_update_keeps_it(world: &Group) -> Result<()> {
     file.close()?;
 
     let (mut file, mut read) = (SharedFile::open(world, &path)?, [7_u8; 2]);
-    let stats = file.read(&View::contiguous(size as u64), 0, &mut read)?;
+    let stats = file.read_view(&View::contiguous(size as u64), 0, &mut read)?;
     assert_eq!((read, stats.missing_bytes()), ([1, 7], 1));
     refused(world, file.write_all(&own, &[0_u8]), &["file", "open for reading only"]);
     refused(world, file.resize(0), &["open for reading only"]);
@@ -93,7 +93,7 @@ fn members_that_differ_are_refused_and_nothing_is_lost(world: &Group) -> Result<
     refused(world, SharedFile::create(world, "kept"), &["on rank 1", "not the file that rank 0"]);
 
     let mut file = SharedFile::update(world, &path)?;
-    let options = |buffer: usize| Options::new().buffer(if odd { buffer } else { 100 });
+    let options = |buffer: usize| Options::new().with_buffer(if odd { buffer } else { 100 });
     refused(world, file.set_options(options(0)), &["on rank 1", "buffer cannot be \"0\""]);
     refused(world, file.set_options(options(200)), &["BUFFER=100", "BUFFER=200"]);
     assert_eq!(file.options(), Options::from_env()?);

@@ -100,13 +100,13 @@ impl Request {
 fn options(rng: &mut Rng, ranks: usize) -> Options {
     let mode = |rng: &mut Rng| [Mode::Auto, Mode::Always, Mode::Never][rng.usize(..3)];
     let gap = |rng: &mut Rng| [0, 5, 100, 1 << 20][rng.usize(..4)];
-    let sieve = sieve::Options::new().read_mode(mode(rng)).write_mode(mode(rng));
+    let sieve = sieve::Options::new().with_read_mode(mode(rng)).with_write_mode(mode(rng));
     Options::new()
-        .sieve(sieve.read_gap(gap(rng)).write_gap(gap(rng)))
-        .aggregators(rng.usize(1..=ranks + 1))
-        .buffer([rng.usize(1..40), rng.usize(40..3000), 4096, 1 << 20][rng.usize(..4)])
-        .stripe([1, rng.u64(1..700), 4096][rng.usize(..3)])
-        .always_exchange(rng.bool())
+        .with_sieve(sieve.with_read_gap(gap(rng)).with_write_gap(gap(rng)))
+        .with_aggregators(rng.usize(1..=ranks + 1))
+        .with_buffer([rng.usize(1..40), rng.usize(40..3000), 4096, 1 << 20][rng.usize(..4)])
+        .with_stripe([1, rng.u64(1..700), 4096][rng.usize(..3)])
+        .with_always_exchange(rng.bool())
 }
 
 fn noise(rng: &mut Rng, len: usize) -> Vec<u8> {
@@ -139,7 +139,7 @@ fn compare(world: &Group, seed: u64) -> Result<()> {
                     model[in_file] = data[in_memory];
                 }
             }
-            let stats = file.write_scattered_all(view, own.offset, &memory.layout, &data[rank])?;
+            let stats = file.write_layout_all(view, own.offset, &memory.layout, &data[rank])?;
             assert!(fs::read(&path)? == model, "the file differs: seed {seed}, step {step}");
             stats
         } else {
@@ -148,7 +148,7 @@ fn compare(world: &Group, seed: u64) -> Result<()> {
             for &(in_file, in_memory) in &own.places {
                 expected[in_memory] = model.get(in_file).copied().unwrap_or(UNTOUCHED);
             }
-            let stats = file.read_scattered_all(view, own.offset, &memory.layout, &mut read)?;
+            let stats = file.read_layout_all(view, own.offset, &memory.layout, &mut read)?;
             assert!(read == expected, "the memory differs: seed {seed}, step {step}");
             stats
         };
@@ -179,7 +179,7 @@ fn tiles_that_fit_or_are_shifted_move_the_same_bytes_as_the_model(world: &Group)
     let (mut file, rng) = (SharedFile::create(world, &path)?, &mut Rng::with_seed(5));
     let mut model = Vec::new();
     for period in [6, 12, 900, 1200].repeat(3) {
-        file.set_options(Options::new().stripe(3600).buffer(3600))?;
+        file.set_options(Options::new().with_stripe(3600).with_buffer(3600))?;
         let mut owners: Vec<usize> = (0..period).map(|byte| byte % size).collect();
         rng.shuffle(&mut owners);
         let tile = |owner: usize| {

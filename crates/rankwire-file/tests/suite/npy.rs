@@ -121,7 +121,7 @@ fn numpy_loads_what_ranks_write(world: &Group) -> Result<()> {
     let (header, mut file) =
         (NpyHeader::new::<usize>([3, 4], c)?, SharedFile::create(world, scratch("shaped"))?);
     file.write_npy_header(&header)?;
-    file.write_selection_all(header.data_start(), &part, &own)?;
+    file.write_at_all(header.data_start(), &part, &own)?;
 
     numpy(
         world,

@@ -9,14 +9,21 @@ fn parse(text: &str) -> Result<Options, Error> {
 
 #[test]
 fn options_print_as_the_variables_that_set_them() -> Result<(), Error> {
-    let sieve = sieve::Options::new().write_mode(Mode::Never);
-    let all = Options::new().aggregators(3).buffer(1209).stripe(2 << 20).always_exchange(true);
-    for options in [Options::new(), all, all.sieve(sieve)] {
+    let sieve = sieve::Options::new().with_write_mode(Mode::Never);
+    let all = Options::new()
+        .with_aggregators(3)
+        .with_buffer(1209)
+        .with_stripe(2 << 20)
+        .with_always_exchange(true);
+    for options in [Options::new(), all, all.with_sieve(sieve)] {
         assert_eq!(parse(&options.to_string())?, options);
         assert_eq!(parse(&format!("{options:#}"))?, options);
     }
     let typed = [("RANKWIRE_AGGREGATORS", " 2 "), ("RANKWIRE_COLLECTIVE_BUFFER", "16 mb")];
-    assert_eq!(Options::from_variables(typed)?, Options::new().aggregators(2).buffer(16 << 20));
+    assert_eq!(
+        Options::from_variables(typed)?,
+        Options::new().with_aggregators(2).with_buffer(16 << 20)
+    );
     Ok(())
 }
 

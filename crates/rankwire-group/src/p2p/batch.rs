@@ -30,7 +30,7 @@ use crate::{Envelope, Error, ErrorKind, Group, Source, Tag};
 /// let batch = Batch::new()
 ///     .send((rank + 1) % size, 0, first.shifted(99 * 8)?)
 ///     .recv((rank + size - 1) % size, 0, first);
-/// world.send_recv_within(&batch, matrix)?;
+/// world.run_batch(&batch, matrix)?;
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -99,13 +99,13 @@ impl Group {
     /// As for [`recv_into`](Self::recv_into), and if the message is shorter than the layout.
     pub fn recv_layout_into<T: Element>(
         &self,
-        buffer: &mut [T],
         layout: &Layout,
+        buffer: &mut [T],
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<Envelope, Error> {
         let batch = Batch::new().recv(source, tag, layout.clone());
-        Ok(self.run_batch("recv_layout_into", &batch, buffer)?[0])
+        Ok(self.complete_batch("recv_layout_into", &batch, buffer)?[0])
     }
 
     /// Runs a batch that sends from and receives into one buffer. Returns the envelope of each
@@ -114,12 +114,12 @@ impl Group {
     /// # Errors
     ///
     /// As for [`PendingBatch::wait`].
-    pub fn send_recv_within<T: Element>(
+    pub fn run_batch<T: Element>(
         &self,
         batch: &Batch,
         buffer: &mut [T],
     ) -> Result<Vec<Envelope>, Error> {
-        self.run_batch("send_recv_within", batch, buffer)
+        self.complete_batch("run_batch", batch, buffer)
     }
 
     /// Starts a batch. What it sends is packed out of `data` now, so the caller may go on to
@@ -133,7 +133,7 @@ impl Group {
         PendingBatch::start(self, "batch", batch, data)
     }
 
-    pub(crate) fn run_batch<T: Element>(
+    pub(crate) fn complete_batch<T: Element>(
         &self,
         name: &'static str,
         batch: &Batch,

@@ -21,7 +21,7 @@ use crate::{Error, ErrorKind, Group, NO_TAG};
 /// use rankwire_group::Halo;
 /// use rankwire_group::layout::{Selection, Slicer};
 ///
-/// let slicer = Slicer::balanced([64, 64, 64], world.size())?.periodic([true; 3])?;
+/// let slicer = Slicer::balanced([64, 64, 64], world.size())?.with_periodic([true; 3])?;
 /// let block = slicer.block(world.rank()?);
 /// let part = Selection::subarray::<f64>(slicer.shape(), block)?.with_ghosts(1)?;
 /// let halo = Halo::new(world, &slicer, &part)?;

@@ -47,7 +47,7 @@ fn an_error_that_one_rank_sees_reaches_all(world: &Group) -> Result<()> {
     assert_all_fail(world, world.all_to_all(&[0_u8]), "1 elements do not divide");
     assert_all_fail(world, world.gather(size, &[0_u8]), &format!("there is no rank {size}"));
     assert_fails(
-        world.labelled("fluxes").broadcast(size, &mut [0_u8]),
+        world.with_label("fluxes").broadcast(size, &mut [0_u8]),
         "broadcast (fluxes): there",
     );
     Ok(())

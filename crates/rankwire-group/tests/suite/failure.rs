@@ -85,6 +85,6 @@ fn a_deadlock_is_reported_and_then_ends_the_job(world: &Group) -> Result<()> {
     world.barrier()?;
     world.set_stall_report(Some(Duration::from_millis(100)));
     world.set_stall_abort(Some(Duration::from_secs(1)));
-    world.labelled("fluxes").recv_vec::<u8>(ring(world)?.0, 5)?;
+    world.with_label("fluxes").recv_vec::<u8>(ring(world)?.0, 5)?;
     Ok(())
 }

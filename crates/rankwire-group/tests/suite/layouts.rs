@@ -18,7 +18,7 @@ fn scattered_parts_travel_and_bad_layouts_are_refused(world: &Group) -> Result<(
     let (mut own, theirs) = (numbers(rank), numbers(previous));
     let front = Layout::of::<u32>().contiguous(30_000)?;
     let batch = Batch::new().send(next, 0, even.clone()).recv(previous, 0, front.clone());
-    assert_eq!(world.send_recv_within(&batch, &mut own)?[0].source(), previous);
+    assert_eq!(world.run_batch(&batch, &mut own)?[0].source(), previous);
     assert!(own[..30_000].iter().eq(theirs.iter().step_by(2)));
     assert!(own[30_000..] == numbers(rank)[30_000..]);
 
@@ -32,7 +32,7 @@ fn scattered_parts_travel_and_bad_layouts_are_refused(world: &Group) -> Result<(
     );
     drop(world.isend(next, 2, [1, 2, 3].map(Padded::at))?);
     let mut spread = [Padded::at(0); 5];
-    world.recv_layout_into(&mut spread, &alternate, previous, 2)?;
+    world.recv_layout_into(&alternate, &mut spread, previous, 2)?;
     assert_eq!(spread, [1, 0, 2, 0, 3].map(Padded::at));
 
     assert!(matches!(
@@ -46,7 +46,7 @@ fn scattered_parts_travel_and_bad_layouts_are_refused(world: &Group) -> Result<(
         .send(next, 4, Layout::bytes(8))
         .recv(previous, 3, even.shifted(4)?)
         .recv(previous, 4, front);
-    assert_fails(world.send_recv_within(&short, &mut own), "does not fit a layout of 120000 bytes");
+    assert_fails(world.run_batch(&short, &mut own), "does not fit a layout of 120000 bytes");
     assert!(own == before);
     Ok(())
 }
@@ -60,7 +60,7 @@ fn check_halo(
     ghosts: [usize; 3],
     order: Order,
 ) -> Result<()> {
-    let slicer = slicer.clone().periodic(periodic)?;
+    let slicer = slicer.clone().with_periodic(periodic)?;
     let block = slicer.block(world.rank()?);
     let part = Selection::subarray::<i64>(slicer.shape(), &block)?
         .with_ghosts_along(ghosts)?

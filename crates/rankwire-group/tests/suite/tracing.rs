@@ -37,7 +37,7 @@ impl Subscriber for Lines {
 fn each_operation_names_its_group_peer_type_size_and_label(world: &Group) -> Result<()> {
     let lines = Arc::new(Lines::default());
     tracing::subscriber::with_default(Arc::clone(&lines), || -> Result<()> {
-        world.labelled("fluxes").send(0, 5, &[1.0_f64; 3])?;
+        world.with_label("fluxes").send(0, 5, &[1.0_f64; 3])?;
         world.recv_vec::<f64>(Source::Any, Tag::Any)?;
         Ok(world.broadcast(0, &mut [[0_u16; 2]; 4])?)
     })?;

@@ -127,8 +127,8 @@ impl<F: Places, T: Places> Grid<F, T> {
         #[cfg(target_arch = "x86_64")]
         match (self.size, Instructions::chosen()) {
             (..=16, _) | (_, Instructions::Portable) => {}
-            // SAFETY: the caller's promise, and the processor has the instructions.
             (..32, Instructions::Avx512) if masks_pay => {
+                // SAFETY: the caller's promise, and the processor has the instructions.
                 return unsafe { avx512::short_pieces(self) };
             }
             // SAFETY: likewise.

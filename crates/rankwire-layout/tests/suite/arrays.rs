@@ -1,6 +1,8 @@
 //! The slicer and selections.
 
-use rankwire_layout::{Block, Order, Result, Selection, Slicer};
+use rankwire_layout::{Block, Order, Selection, Slicer};
+
+use crate::Result;
 
 use crate::known::packed;
 
@@ -40,7 +42,7 @@ fn every_element_is_in_the_block_of_its_owner_alone() -> Result<()> {
 
 #[test]
 fn neighbors_wrap_only_along_periodic_dimensions() -> Result<()> {
-    let slicer = Slicer::grid([9, 8, 7], [3, 2, 1])?.periodic([true, false, true])?;
+    let slicer = Slicer::grid([9, 8, 7], [3, 2, 1])?.with_periodic([true, false, true])?;
     let around = |dimension| [-1, 1].map(|step| slicer.neighbor(1, dimension, step));
     assert_eq!(around(0), [Some(5), Some(3)]);
     assert_eq!(around(1), [Some(0), None]);

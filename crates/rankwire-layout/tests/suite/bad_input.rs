@@ -1,7 +1,9 @@
 //! Mistakes are errors that name their cause, and nothing is written.
 
 use proptest::prelude::*;
-use rankwire_layout::{Block, Distribution, Error, Layout, Order, Result, Selection, Slicer};
+use rankwire_layout::{Block, Distribution, Error, Layout, Order, Selection, Slicer};
+
+use crate::Result;
 
 use crate::model::seeded;
 

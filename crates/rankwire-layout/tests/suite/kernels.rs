@@ -137,7 +137,7 @@ fn rows_runs_and_lists_copy_to_each_other() {
 }
 
 #[test]
-fn layouts_too_large_for_the_cache_move() -> rankwire_layout::Result<()> {
+fn layouts_too_large_for_the_cache_move() -> crate::Result<()> {
     let (rows, columns) = (523, 515);
     let matrix: Vec<u128> = (0..rows * columns).map(|at| at as u128).collect();
     let (item, mut moved) = (Layout::of::<u128>(), vec![0_u128; matrix.len()]);

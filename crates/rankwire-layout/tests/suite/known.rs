@@ -1,6 +1,8 @@
 //! Layouts that other libraries have got wrong.
 
-use rankwire_layout::{Block, Distribution, Layout, Order, Result};
+use rankwire_layout::{Block, Distribution, Layout, Order};
+
+use crate::Result;
 
 fn bounds(layout: &Layout) -> [i64; 4] {
     [layout.lower_bound(), layout.extent(), layout.true_lower_bound(), layout.true_extent()]

@@ -8,3 +8,5 @@ mod known;
 mod model;
 mod properties;
 mod scale;
+
+type Result<T> = std::result::Result<T, rankwire_layout::Error>;

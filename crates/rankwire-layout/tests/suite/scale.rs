@@ -1,6 +1,8 @@
 //! Layouts far too large to walk. A test here would not finish if anything walked them.
 
-use rankwire_layout::{Distribution, Element, Layout, Order, Result, Selection};
+use rankwire_layout::{Distribution, Element, Layout, Order, Selection};
+
+use crate::Result;
 
 const MILLION: usize = 1_000_000;
 

@@ -84,7 +84,7 @@ impl Decomposition {
     }
 
     /// The number of elements in the array, whether a task owns them or not.
-    pub fn elements(&self) -> usize {
+    pub fn array_len(&self) -> usize {
         self.elements as usize
     }
 
@@ -111,7 +111,7 @@ impl Decomposition {
 
     /// The part of an array of `T` that a rank holds, with memory as in [`indices`](Self::indices).
     pub fn selection<T: Element>(&self, rank: usize, ranks: usize) -> Result<Selection, Error> {
-        Ok(Selection::indexed::<T>(self.elements(), self.indices(rank, ranks)?)?)
+        Ok(Selection::indexed::<T>(self.array_len(), self.indices(rank, ranks)?)?)
     }
 
     fn slots_of(&self, task: usize) -> &[u64] {

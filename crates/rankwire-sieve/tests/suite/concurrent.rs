@@ -17,7 +17,7 @@ const HOLES: u64 = 64;
 /// Sieves even where the temporary folder is on a network: all these writers are on one host.
 fn open(path: &Path, options: Options) -> SievedFile {
     let mut file = SievedFile::update(path).unwrap();
-    file.set_options(options.write_mode(Mode::Always)).unwrap();
+    file.set_options(options.with_write_mode(Mode::Always)).unwrap();
     file
 }
 
@@ -26,16 +26,16 @@ fn fill_holes(path: &Path) {
     let (mut file, all) = (open(path, Options::new()), View::contiguous(8));
     for round in 1..=ROUNDS {
         let (offset, mut before) = (round % HOLES * 16, [0_u64]);
-        file.read(&all, offset, &mut before).unwrap();
+        file.read_view(&all, offset, &mut before).unwrap();
         assert_eq!(before, [round.saturating_sub(HOLES)], "a write was undone");
-        file.write(&all, offset, &[round]).unwrap();
+        file.write_view(&all, offset, &[round]).unwrap();
     }
 }
 
 fn sieve_until(path: &Path, mut finished: impl FnMut() -> bool) -> Result {
     let (mut file, view) = (open(path, Options::new()), strided(0, 8, 16)?);
     while !finished() {
-        assert!(file.write(&view, 0, &[u64::MAX; HOLES as usize + 1])?.reads() > 0);
+        assert!(file.write_view(&view, 0, &[u64::MAX; HOLES as usize + 1])?.reads() > 0);
     }
     Ok(())
 }
@@ -77,14 +77,15 @@ fn two_writers_on_alternate_ints_keep_each_others_data() -> Result {
             false => writer * COUNT + nth,
         };
         let run = |writer: usize| -> Result {
-            let mut file = open(path.path(), Options::new().read_buffer(1209).write_buffer(1107));
+            let mut file =
+                open(path.path(), Options::new().with_read_buffer(1209).with_write_buffer(1107));
             let view = strided(4 * index(writer, 0) as u64, 4, 4 * index(0, 1) as i64)?;
             let memory = Layout::of::<i32>().vector(COUNT, 1, memory_stride as i64)?;
             let mut data = vec![-1; COUNT * memory_stride];
             (0..COUNT).for_each(|nth| data[nth * memory_stride] = index(writer, nth) as i32);
-            file.write_scattered(&view, 0, &memory, &data)?;
+            file.write_layout(&view, 0, &memory, &data)?;
             let mut back = vec![-1; data.len()];
-            file.read_scattered(&view, 0, &memory, &mut back)?;
+            file.read_layout(&view, 0, &memory, &mut back)?;
             assert_eq!(back, data);
             Ok(())
         };
@@ -100,17 +101,20 @@ fn two_writers_on_alternate_ints_keep_each_others_data() -> Result {
 #[test]
 fn an_atomic_reader_sees_all_of_a_write_or_none() -> Result {
     let (path, view) = (NamedTempFile::new()?, strided(0, 8, 16)?);
-    let options = Options::new().read_buffer(64).write_buffer(64).atomic(true);
+    let options = Options::new().with_read_buffer(64).with_write_buffer(64).with_atomic(true);
     let (mut writer, mut reader) = (open(path.path(), options), open(path.path(), options));
     let stop = AtomicBool::new(false);
     let torn = thread::scope(|scope| {
         scope.spawn(|| {
             for round in (1_u64..).take_while(|_| !stop.load(Ordering::Relaxed)) {
-                writer.write(&view, 0, &[round; 64]).unwrap();
+                writer.write_view(&view, 0, &[round; 64]).unwrap();
             }
         });
         let (mut versions, mut last, mut seen) = (0, 0, [0_u64; 64]);
-        while versions < 50 && reader.read(&view, 0, &mut seen).is_ok() && seen == [seen[0]; 64] {
+        while versions < 50
+            && reader.read_view(&view, 0, &mut seen).is_ok()
+            && seen == [seen[0]; 64]
+        {
             (versions, last) = (versions + u32::from(seen[0] != last), seen[0]);
         }
         stop.store(true, Ordering::Relaxed);

@@ -13,7 +13,7 @@ const MAP: &str = "version 2001 npes 3 ndims 2\n3 2\n0 3\n6 0 1\n1 0\n\n2 2\n3 4
 #[test]
 fn tasks_are_dealt_to_any_number_of_ranks() -> Result {
     let map: Decomposition = MAP.parse()?;
-    assert_eq!((map.dimensions(), map.elements(), map.tasks()), (&[3, 2][..], 6, 3));
+    assert_eq!((map.dimensions(), map.array_len(), map.tasks()), (&[3, 2][..], 6, 3));
     let all = [Some(5), None, Some(0), Some(2), Some(3)];
     assert_eq!((map.indices(0, 2)?, map.indices(1, 2)?), (all[..3].into(), all[3..].into()));
     for ranks in 1..8 {
@@ -106,7 +106,7 @@ fn a_map_survives_as_words_and_as_text() -> Result {
 fn a_generated_map_is_written_whole_in_a_hundredth_of_the_calls() -> Result {
     let map = Decomposition::generate(7);
     assert!(map == Decomposition::generate(7) && map != Decomposition::generate(8));
-    let elements = map.elements();
+    let elements = map.array_len();
     for writers in [1, 2, 3, 16] {
         let (ram, mut file) = Ram::holding(b"", Options::new())?;
         let mut stats = Stats::default();

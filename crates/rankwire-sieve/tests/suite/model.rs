@@ -72,8 +72,12 @@ fn options() -> impl Strategy<Value = Options> {
     let gap = prop_oneof![0..12_u64, Just(4096), Just(u64::MAX)];
     let mode = prop_oneof![3 => Just(Mode::Auto), 1 => Just(Mode::Always), 1 => Just(Mode::Never)];
     (buffer, gap, mode, prop::bool::weighted(0.1)).prop_map(|(buffer, gap, mode, atomic)| {
-        let reads = Options::new().read_buffer(buffer).read_gap(gap).read_mode(mode);
-        reads.write_buffer(buffer).write_gap(gap).write_mode(mode).atomic(atomic)
+        let reads = Options::new().with_read_buffer(buffer).with_read_gap(gap).with_read_mode(mode);
+        reads
+            .with_write_buffer(buffer)
+            .with_write_gap(gap)
+            .with_write_mode(mode)
+            .with_atomic(atomic)
     })
 }
 
@@ -148,7 +152,7 @@ fn read(case: &Case, view: &View) -> Result {
     let mut expected = data.clone();
     moves.iter().for_each(|&(from, to)| expected[to] = bytes[from]);
 
-    let stats = file.read_scattered(view, case.offset as u64, &case.memory.layout, &mut data)?;
+    let stats = file.read_layout(view, case.offset as u64, &case.memory.layout, &mut data)?;
     assert_eq!(data, expected);
     assert_eq!(
         (stats.useful_bytes(), stats.missing_bytes()),
@@ -187,7 +191,7 @@ fn writes_give_the_bytes_of_the_model_under_locks_and_as_planned() {
 
         let view = View::new(case.displacement, &case.file.layout)?;
         let (offset, memory) = (case.offset as u64, &case.memory.layout);
-        let stats = file.write_scattered(&view, offset, memory, &data)?;
+        let stats = file.write_layout(&view, offset, memory, &data)?;
         let state = ram.state();
         assert_eq!(state.bytes, expected);
         assert_eq!((state.unlocked_writes, &state.held), (0, &None));

@@ -9,9 +9,12 @@ use crate::{Result, message, strided};
 
 #[test]
 fn printed_options_set_the_same_options() -> Result {
-    let reads = Options::new().read_mode(Mode::Never).read_buffer(1209).read_gap(0);
-    let options =
-        reads.write_mode(Mode::Always).write_buffer(3 << 30).write_gap(1 << 40).atomic(true);
+    let reads = Options::new().with_read_mode(Mode::Never).with_read_buffer(1209).with_read_gap(0);
+    let options = reads
+        .with_write_mode(Mode::Always)
+        .with_write_buffer(3 << 30)
+        .with_write_gap(1 << 40)
+        .with_atomic(true);
     let text = options.to_string();
     assert_eq!(
         Options::from_variables(text.split(' ').filter_map(|pair| pair.split_once('=')))?,
@@ -25,7 +28,7 @@ fn sizes_are_read_as_people_write_them() -> Result {
     for value in ["524288", "512KiB", "512 kib", " 512K ", "512KB", "0.5MiB"] {
         let options =
             Options::from_variables([("RANKWIRE_READ_GAP", value), ("RANKWIRE_ATOMIC", "")])?;
-        assert_eq!(options, Options::new().read_gap(512 << 10), "{value}");
+        assert_eq!(options, Options::new().with_read_gap(512 << 10), "{value}");
     }
     Ok(())
 }
@@ -45,7 +48,9 @@ fn a_bad_value_is_an_error_that_names_the_option() -> Result {
         assert!(text.starts_with(&format!("{name} cannot be {value:?}: expected ")), "{text}");
     }
     let (_, mut file) = Ram::holding(b"", Options::new())?;
-    assert!(message(file.set_options(Options::new().write_buffer(0))).starts_with("write_buffer"));
+    assert!(
+        message(file.set_options(Options::new().with_write_buffer(0))).starts_with("write_buffer")
+    );
     Ok(())
 }
 
@@ -74,14 +79,14 @@ fn a_file_takes_its_options_from_the_environment() -> Result {
 fn statistics_add_up_and_print() -> Result {
     let (_, mut file) = Ram::holding(&[0; 4000], Options::new())?;
     let (view, mut data) = (strided(0, 8, 16)?, [0_u8; 1600]);
-    let calls = [file.write(&view, 0, &data)?, file.read(&view, 0, &mut data)?];
+    let calls = [file.write_view(&view, 0, &data)?, file.read_view(&view, 0, &mut data)?];
     assert_eq!(calls[1].to_string(), "1.6 KiB in 200 pieces, 1 system call, 3.1 KiB moved");
     assert_eq!(
         calls.iter().sum::<Stats>().to_string(),
         "3.1 KiB in 400 pieces, 5 system calls (2 for locks), 9.4 KiB moved"
     );
     assert!(
-        file.read(&view, 1992, &mut data)?
+        file.read_view(&view, 1992, &mut data)?
             .to_string()
             .ends_with("1.6 KiB past the end of the file")
     );

@@ -17,7 +17,7 @@ fn pieces(pieces: &[(i64, usize)]) -> Result<Layout> {
 
 #[test]
 fn edges_in_a_dense_run_fall_on_multiples_of_the_buffer_even_in_holes() -> Result {
-    let options = Options::new().write_buffer(100);
+    let options = Options::new().with_write_buffer(100);
     let plan = Plan::write(&strided(35, 4, 16)?, 0, &Layout::bytes(80), &options)?;
     let expected = [35..100, 100..200, 200..300, 300..343];
     assert_eq!(windows(plan), expected.map(|range| (range, Route::Sieved)));
@@ -28,11 +28,11 @@ fn edges_in_a_dense_run_fall_on_multiples_of_the_buffer_even_in_holes() -> Resul
 fn a_gap_wider_than_the_threshold_of_its_direction_ends_the_window() -> Result {
     let layout = pieces(&[(0, 2), (12, 2), (25, 2), (30, 2)])?;
     let (view, memory) = (View::new(0, &layout)?, Layout::bytes(8));
-    let options = Options::new().read_gap(10).write_gap(11);
+    let options = Options::new().with_read_gap(10).with_write_gap(11);
     let read = windows(Plan::read(&view, 0, &memory, &options)?);
     assert_eq!(read, [(0..14, Route::Sieved), (25..32, Route::Sieved)]);
     assert_eq!(windows(Plan::write(&view, 0, &memory, &options)?), [(0..32, Route::Sieved)]);
-    assert_eq!(Plan::write(&view, 0, &memory, &options.write_mode(Mode::Never))?.count(), 4);
+    assert_eq!(Plan::write(&view, 0, &memory, &options.with_write_mode(Mode::Never))?.count(), 4);
     Ok(())
 }
 

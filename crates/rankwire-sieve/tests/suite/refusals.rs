@@ -23,13 +23,13 @@ fn bad_requests_never_reach_the_storage() -> Result {
     #[repr(C)]
     struct Padded(u8, u32);
 
-    let (ram, mut file) = Ram::holding(b"precious", Options::new().atomic(true))?;
+    let (ram, mut file) = Ram::holding(b"precious", Options::new().with_atomic(true))?;
     let (view, mut data) = (strided(0, 1, 2)?, [1_u8; 8]);
 
     let outside = Layout::bytes(1).vector(3, 1, 4)?;
-    assert!(matches!(file.write_scattered(&view, 0, &outside, &data), Err(Error::Layout(_))));
-    assert!(matches!(file.read_scattered(&view, 0, &outside, &mut data), Err(Error::Layout(_))));
-    let over_padding = file.write_scattered(&view, 0, &Layout::bytes(8), &[Padded(1, 2)]);
+    assert!(matches!(file.write_layout(&view, 0, &outside, &data), Err(Error::Layout(_))));
+    assert!(matches!(file.read_layout(&view, 0, &outside, &mut data), Err(Error::Layout(_))));
+    let over_padding = file.write_layout(&view, 0, &Layout::bytes(8), &[Padded(1, 2)]);
     assert!(message(over_padding).contains("padding"));
 
     let last = i64::MAX as u64;
@@ -40,8 +40,11 @@ fn bad_requests_never_reach_the_storage() -> Result {
         (strided(0, 1, i64::MAX)?, 0),
         (strided(0, 1, i64::MAX)?, u64::MAX),
     ] {
-        assert!(matches!(file.write(&view, offset, &data), Err(Error::Overflow)), "{view:?}");
-        assert!(matches!(file.read(&view, offset, &mut data), Err(Error::Overflow)), "{view:?}");
+        assert!(matches!(file.write_view(&view, offset, &data), Err(Error::Overflow)), "{view:?}");
+        assert!(
+            matches!(file.read_view(&view, offset, &mut data), Err(Error::Overflow)),
+            "{view:?}"
+        );
     }
 
     let part = Selection::subarray::<f64>([4, 4], Block::new([0, 0], [2, 2])?)?;
@@ -73,10 +76,10 @@ fn files_that_cannot_serve_are_refused_by_name() -> Result {
     fs::write(&path, "precious")?;
     let all = View::contiguous(0);
     says(message(SievedFile::open_with(&path, OpenOptions::new().append(true))), "appending");
-    says(message(SievedFile::open(&path)?.write(&all, 0, b"x")), "reading only");
+    says(message(SievedFile::open(&path)?.write_view(&all, 0, b"x")), "reading only");
     says(message(SievedFile::open(&path)?.resize(0)), "reading only");
     let mut write_only = SievedFile::open_with(&path, OpenOptions::new().write(true))?;
-    says(message(write_only.read(&all, 0, &mut [0_u8])), "writing only");
+    says(message(write_only.read_view(&all, 0, &mut [0_u8])), "writing only");
     assert_eq!(fs::read(&path)?, b"precious");
     Ok(())
 }

@@ -32,9 +32,9 @@ fn blocks_with_ghosts_fill_records_and_keep_their_ghosts() -> Result {
 fn an_array_can_follow_a_header() -> Result {
     let (ram, mut file) = Ram::holding(b"head.....", Options::new())?;
     let part = Selection::indexed::<u8>(5, [Some(4), None, Some(0), Some(1)])?;
-    assert_eq!(file.write_selection(4, &part, b"z?ab")?.pieces(), 2);
+    assert_eq!(file.write_at(4, &part, b"z?ab")?.pieces(), 2);
     let mut back = *b"----";
-    file.read_selection(4, &part, &mut back)?;
+    file.read_at(4, &part, &mut back)?;
     assert_eq!((&ram.state().bytes[..], &back), (&b"headab..z"[..], b"z-ab"));
     Ok(())
 }
@@ -47,11 +47,11 @@ fn padding_never_reaches_the_file() -> Result {
     let data = [b"aAA", b"bBB"].map(|b| Padded(b[0], [u16::from_ne_bytes([b[1], b[2]])]));
 
     let (ram, mut file) = Ram::holding(b"..............", Options::new())?;
-    file.write(&View::contiguous(8), 0, &data)?;
+    file.write_view(&View::contiguous(8), 0, &data)?;
     file.write_record(0, &Selection::indexed::<Padded>(2, [1, 0])?, &data)?;
     assert_eq!(ram.state().bytes, b"b.BBa.AAaAAbBB");
     let mut back = [Padded(0, [0]); 2];
-    file.read(&View::contiguous(8), 0, &mut back)?;
+    file.read_view(&View::contiguous(8), 0, &mut back)?;
     assert_eq!(back, data);
     Ok(())
 }
@@ -63,7 +63,7 @@ fn calls_that_share_layouts_each_count_their_own_pieces() -> Result {
     // With an extent of 6, each repeat's last piece runs on into the next repeat.
     for (extent, offset, pieces) in [(8, 0, 6), (8, 1, 9), (6, 1, 6), (8, 1, 9), (8, 0, 6)] {
         let view = View::new(0, &shown.resized(0, extent)?)?;
-        assert_eq!(file.write_scattered(&view, offset, &memory, &[1_u8; 20])?.pieces(), pieces);
+        assert_eq!(file.write_layout(&view, offset, &memory, &[1_u8; 20])?.pieces(), pieces);
     }
     Ok(())
 }

@@ -252,7 +252,8 @@ fn a_stranger_writing_into_the_holes_of_a_collective_write_loses_nothing(
         let written =
             (0..200).try_for_each(|_| file.write_view_all(&view, 0, &[1_u32; 500]).map(drop));
         stop.store(true, Ordering::Relaxed);
-        stranger.join().unwrap().and(Ok(written?))
+        written?;
+        stranger.join().unwrap()
     })?;
     on_root(world, || Ok(anyhow::ensure!(contents()?[12..24] == *as_bytes(&[1_u32, 1, 0]))))
 }

@@ -119,8 +119,8 @@ fn an_empty_view_or_request_touches_nothing() -> Result {
         let (empty, mut data) = (View::new(9, &Layout::bytes(0))?, [7_u8; 4]);
         let all = file.write_view(&empty, 5, &data)?
             + file.read_view(&empty, 5, &mut data)?
-            + file.write::<u8>(&strided(9, 2, 4)?, 5, &[])?
-            + file.read::<u8>(&strided(9, 2, 4)?, 5, &mut [])?;
+            + file.write_view::<u8>(&strided(9, 2, 4)?, 5, &[])?
+            + file.read_view::<u8>(&strided(9, 2, 4)?, 5, &mut [])?;
         assert_eq!((all, data, file.size()?), (Default::default(), [7; 4], 0));
         Ok(())
     })

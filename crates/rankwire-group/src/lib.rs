@@ -55,8 +55,8 @@
 //! rankwire: ranks 0-3: group "all", gather: ranks 0-2 call gather(root 0, 8 x f32) but rank 3 calls gather(root 0, 8 x f64)
 //! ```
 //!
-//! The check of a collective is one small non-blocking reduction, the *agreement*, which a solver's
-//! inner loop can [skip](Group::unchecked). The type of a message rides in spare bits of its tag.
+//! The check of a collective is a few small messages, the *agreement*, which a solver's inner
+//! loop can [skip](Group::unchecked). The type of a message rides in spare bits of its tag.
 //! That tells all numbers apart, and structs by a short hash, so two different structs can pass for
 //! each other: one pair in 65,000 on an MPI with 31-bit tags, and one in 240 with 23 bits. An MPI
 //! with fewer than 20 bits gets no check of message types.

@@ -55,6 +55,14 @@ pub mod prelude {
     pub use crate::report::{Report, Timers};
 }
 
+/// The snippets of the manual, as doc tests.
 #[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
-struct Readme;
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../../docs/guide.md")]
+    struct Guide;
+    #[cfg(feature = "test")]
+    #[doc = include_str!("../../../docs/testing.md")]
+    struct Testing;
+}

@@ -1,8 +1,10 @@
 //! The derives, and layouts over padded elements.
 
 use rankwire_layout::{
-    Element, Error, Layout, Plain, Result, Selection, as_bytes, as_bytes_mut, zeroed,
+    Element, Error, Layout, Plain, Selection, as_bytes, as_bytes_mut, zeroed,
 };
+
+use crate::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Element)]
 struct Reordered<T, const N: usize> {

@@ -2,7 +2,6 @@
 
 use std::mem::replace;
 
-use crate::plain::IsPlain;
 use crate::regions::Claim;
 use crate::{Decode, Error, ErrorKind, Limits, varint};
 
@@ -17,6 +16,8 @@ pub struct Decoder<'a> {
     pub(crate) source: Source<'a>,
     /// The arrays that wait for regions.
     pub(crate) claims: Vec<Claim>,
+    /// Whether a part of the value needed a region before it had arrived.
+    pub(crate) stalled: bool,
     pub(crate) limits: Limits,
     /// The heap memory of the value so far.
     allocated: usize,
@@ -51,6 +52,7 @@ impl<'a> Decoder<'a> {
             lengths,
             source,
             claims,
+            stalled: false,
             limits,
             allocated: 0,
             depth: 0,
@@ -58,7 +60,10 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// Decodes a finished value, with the contents of its arrays, that [`Encoder::copy`] wrote.
+    /// Decodes a finished value, with the contents of its arrays.
+    ///
+    /// It is the counterpart of [`Encoder::copy`]. If the sender lent an array instead, the message
+    /// goes through a buffer, and decoding starts again once all of it is there.
     ///
     /// # Errors
     ///
@@ -96,6 +101,14 @@ impl<'a> Decoder<'a> {
         &mut self,
         decode: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        self.descend()?;
+        let result = decode(self);
+        self.ascend();
+        result
+    }
+
+    #[inline(always)]
+    pub(crate) fn descend(&mut self) -> Result<(), Error> {
         let marker = 0_u8;
         let stack = (&raw const marker).addr();
         if self.depth == 0 {
@@ -104,12 +117,15 @@ impl<'a> Decoder<'a> {
         if self.depth >= self.limits.depth()
             || self.stack_base.abs_diff(stack) > self.limits.stack()
         {
-            return Err(self.too_deep());
+            return Err(ErrorKind::TooDeep { limit: self.limits.depth() }.into());
         }
         self.depth += 1;
-        let result = decode(self);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn ascend(&mut self) {
         self.depth -= 1;
-        result
     }
 
     /// Counts memory that you are about to allocate against the [size limit](Limits::with_size).
@@ -122,16 +138,6 @@ impl<'a> Decoder<'a> {
     pub fn charge(&mut self, bytes: usize) -> Result<(), Error> {
         self.allocated = self.allocated.saturating_add(bytes);
         self.limits.check_size(self.allocated)
-    }
-
-    #[cold]
-    pub(crate) fn too_deep(&self) -> Error {
-        ErrorKind::TooDeep { limit: self.limits.depth() }.into()
-    }
-
-    #[cfg(feature = "serde")]
-    pub(crate) fn levels_left(&self) -> usize {
-        self.limits.depth().saturating_sub(self.depth)
     }
 
     /// Runs `decode` for a part of the value that cannot be filled later.
@@ -162,57 +168,6 @@ impl<'a> Decoder<'a> {
         take(&mut self.skeleton, len)
     }
 
-    /// Reads a plain array up to its contents: its length, and its bytes unless they are a region.
-    #[inline(always)]
-    fn array_prefix(&mut self, item_size: usize) -> Result<(usize, Option<&'a [u8]>), Error> {
-        let (len, lent, input) = match &mut self.columns {
-            None => {
-                let prefix = varint::take(&mut self.skeleton)?;
-                (prefix >> 1, prefix & 1 == 1, &mut self.skeleton)
-            }
-            Some(columns) => {
-                let (len, lent) = column_prefix(&mut self.skeleton, columns)?;
-                (len, lent, columns)
-            }
-        };
-        Ok((len, if lent { None } else { Some(take(input, len.saturating_mul(item_size))?) }))
-    }
-
-    /// Reads the bytes of an array that is never lent.
-    #[inline(always)]
-    pub(crate) fn copied_array(&mut self) -> Result<&'a [u8], Error> {
-        let (len, bytes) = self.array_prefix(1)?;
-        self.charge(len)?;
-        bytes.ok_or_else(|| Error::damaged("a string is marked as a region"))
-    }
-
-    /// Reads a plain array into `items`, or sizes them to be filled later.
-    #[inline(always)]
-    pub(crate) fn array<T>(&mut self, plain: IsPlain<T>, items: &mut Vec<T>) -> Result<(), Error> {
-        match self.array_prefix(size_of::<T>())? {
-            (_, Some(bytes)) => {
-                self.charge(bytes.len())?;
-                plain.assign(items, bytes)
-            }
-            (len, None) => self.region(plain, items, len),
-        }
-    }
-
-    #[inline(never)]
-    fn region<T>(
-        &mut self,
-        plain: IsPlain<T>,
-        items: &mut Vec<T>,
-        len: usize,
-    ) -> Result<(), Error> {
-        if let Some(bytes) = self.next_region(len.saturating_mul(size_of::<T>()))? {
-            return plain.assign(items, bytes);
-        }
-        plain.resize(items, len)?;
-        self.claims.push(Claim::of(items));
-        Ok(())
-    }
-
     /// Takes the next region, which must have `len` bytes, and returns them if they have arrived.
     pub(crate) fn next_region(&mut self, len: usize) -> Result<Option<&'a [u8]>, Error> {
         if self.lengths.split_off_first() != Some(&len.to_le_bytes()) {
@@ -220,69 +175,18 @@ impl<'a> Decoder<'a> {
                 "an array of {len} bytes is not the next region that the message lists"
             )));
         }
-        self.charge(len)?;
         match &mut self.source {
             Source::Here(regions) => take(regions, len).map(Some),
             Source::Later => Ok(None),
-            Source::TooLate => Err(ErrorKind::NotLent.into()),
+            Source::TooLate => Err(self.stall()),
         }
     }
 
-    /// The length of the sequence of `T` that comes next.
-    pub(crate) fn peek_len<T: Decode>(&self) -> Option<usize> {
-        let mut skeleton = self.skeleton;
-        match (T::PLAIN, self.columns) {
-            (Some(_), Some(_)) => take_u64(&mut skeleton).map(|len| len as usize),
-            _ => varint::take(&mut skeleton).map(|prefix| prefix >> 1),
-        }
-        .ok()
-    }
-
-    /// Reads a sequence into `items`, whose number [`peek_len`](Self::peek_len) has confirmed.
-    pub(crate) fn refill<T: Decode>(&mut self, items: &mut [T]) -> Result<(), Error> {
-        let Some(plain) = T::PLAIN else {
-            return self.sequence(size_of::<T>(), |decoder, _| {
-                items.iter_mut().try_for_each(|item| item.decode_into(decoder))
-            });
-        };
-        let bytes = match self.array_prefix(size_of::<T>())? {
-            (_, Some(bytes)) => self.charge(bytes.len()).map(|()| Some(bytes))?,
-            (_, None) => self.next_region(size_of_val(items))?,
-        };
-        match bytes {
-            Some(bytes) => plain.bytes_mut(items).copy_from_slice(bytes),
-            None => self.claims.push(Claim::of(items)),
-        }
-        Ok(())
-    }
-
-    /// Reads a sequence whose items are not plain. `decode` gets their number, which is no more
-    /// than the bytes that are left, and has been charged at `item_size` each.
-    #[inline(always)]
-    pub(crate) fn sequence(
-        &mut self,
-        item_size: usize,
-        decode: impl FnOnce(&mut Self, usize) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let prefix = varint::take(&mut self.skeleton)?;
-        if prefix & 1 == 1 {
-            return Err(Error::damaged("a region stands where the items are not plain"));
-        }
-        let len = prefix >> 1;
-        if len == 0 {
-            return decode(self, 0);
-        }
-        let before = self.skeleton.len();
-        if len > before {
-            return Err(truncated(len, before));
-        }
-        self.charge(len.saturating_mul(item_size))?;
-        self.nested(|decoder| decode(decoder, len))?;
-        let padding = self.skeleton.len().saturating_sub(before - len);
-        if padding > 0 && self.take(padding)?.iter().any(|&byte| byte != 0) {
-            return Err(Error::damaged("the padding of a sequence is not zero"));
-        }
-        Ok(())
+    /// Gives up until the regions have arrived. The error only unwinds, and reaches no user.
+    #[cold]
+    pub(crate) fn stall(&mut self) -> Error {
+        self.stalled = true;
+        ErrorKind::NotLent.into()
     }
 }
 
@@ -308,16 +212,8 @@ pub(crate) fn take_sized<'a>(input: &mut &'a [u8]) -> Result<&'a [u8], Error> {
     take(input, len as usize)
 }
 
-fn column_prefix(properties: &mut &[u8], columns: &mut &[u8]) -> Result<(usize, bool), Error> {
-    let len = take_u64(properties)? as usize;
-    match take(columns, 1)? {
-        [mark @ (0 | 1)] => Ok((len, *mark == 1)),
-        _ => Err(Error::damaged("a column is marked as neither copied nor lent")),
-    }
-}
-
 #[cold]
-fn truncated(needed: usize, left: usize) -> Error {
+pub(crate) fn truncated(needed: usize, left: usize) -> Error {
     Error::damaged(format_args!("{needed} bytes are needed, but {left} are left"))
 }
 

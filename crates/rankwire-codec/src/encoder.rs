@@ -2,10 +2,12 @@
 
 use std::mem::take;
 
+use crate::sequence::Contents;
 use crate::{Encode, Error, ErrorKind, Limits, plain, varint};
 
 /// What a value is [encoded](Encode) into. The regions that it collects live for `'a`.
-#[derive(Debug, Default)]
+// No public constructor, not even `Default`: `mem::take` would let an `Encode` drop the head.
+#[derive(Debug)]
 pub struct Encoder<'a> {
     pub(crate) output: Output,
     pub(crate) regions: Vec<&'a [u8]>,
@@ -21,7 +23,11 @@ pub(crate) struct Output {
     pub(crate) columns: Option<Vec<u8>>,
     /// The allocations of the last event's metadata block and directory.
     pub(crate) spare: [Vec<u8>; 2],
+    /// Whether the entries of maps, sets and heaps are sorted by their bytes.
+    pub(crate) canonical: bool,
     depth: usize,
+    /// How many references enclose what is being encoded.
+    references: usize,
     max_depth: usize,
 }
 
@@ -37,6 +43,7 @@ impl<'a> Encoder<'a> {
         self.output.skeleton.clear();
         self.output.columns = None;
         self.output.depth = 0;
+        self.output.references = 0;
         self.output.max_depth = limits.depth();
         self.regions.clear();
         self.lend_from = lend_from.max(1);
@@ -68,12 +75,38 @@ impl<'a> Encoder<'a> {
         &mut self,
         encode: impl FnOnce(&mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        self.descend()?;
+        let result = encode(self);
+        self.ascend();
+        result
+    }
+
+    #[inline(always)]
+    pub(crate) fn descend(&mut self) -> Result<(), Error> {
         if self.output.depth >= self.output.max_depth {
             return Err(ErrorKind::TooDeep { limit: self.output.max_depth }.into());
         }
         self.output.depth += 1;
-        let result = encode(self);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn ascend(&mut self) {
         self.output.depth -= 1;
+    }
+
+    /// Encodes what a reference points to.
+    ///
+    /// References do not count towards the nesting limit, as their owned forms may have no box.
+    /// They have an allowance of their own, so that a cycle of them ends in an error.
+    #[inline(always)]
+    pub(crate) fn follow<T: Encode + ?Sized>(&mut self, value: &'a T) -> Result<(), Error> {
+        if self.output.references.saturating_sub(Limits::new().depth()) > self.output.max_depth {
+            return Err(ErrorKind::TooDeep { limit: self.output.max_depth }.into());
+        }
+        self.output.references += 1;
+        let result = value.encode(self);
+        self.output.references -= 1;
         result
     }
 
@@ -102,28 +135,30 @@ impl<'a> Encoder<'a> {
         if bytes.len() < self.lend_from {
             self.copied_array(len, bytes);
         } else {
-            self.array_prefix(len, true);
+            self.prefix(len, Contents::Region);
             self.regions.push(bytes);
         }
     }
 
     #[inline(always)]
     pub(crate) fn copied_array(&mut self, len: usize, bytes: &[u8]) {
-        plain::append(self.array_prefix(len, false), bytes);
+        plain::append(self.prefix(len, Contents::Column), bytes);
     }
 
-    /// Starts a plain array, and returns where its bytes go unless it is lent.
+    /// Starts a sequence, and returns where the bytes of a plain array go unless it is lent.
+    ///
+    /// Outside a trivially copied product, the skeleton serves as the column.
     #[inline(always)]
-    pub(crate) fn array_prefix(&mut self, len: usize, lent: bool) -> &mut Vec<u8> {
+    fn prefix(&mut self, len: usize, contents: Contents) -> &mut Vec<u8> {
         let Output { skeleton, columns, .. } = &mut self.output;
         match columns {
             None => {
-                varint::put(len << 1 | usize::from(lent), skeleton);
+                varint::put(len << 1 | usize::from(contents == Contents::Region), skeleton);
                 skeleton
             }
             Some(columns) => {
                 skeleton.extend_from_slice(&len.to_le_bytes());
-                columns.push(lent.into());
+                columns.push(contents as u8);
                 columns
             }
         }
@@ -137,7 +172,7 @@ impl<'a> Encoder<'a> {
         mut encode: impl FnMut(I::Item, &mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let len = items.len();
-        varint::put(len.saturating_mul(2), &mut self.output.skeleton);
+        self.prefix(len, Contents::Skeleton);
         if len == 0 {
             return Ok(());
         }
@@ -155,13 +190,48 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    /// Writes the entries of a map, set or heap, wholly into the skeleton.
+    pub(crate) fn entries<'b, I: ExactSizeIterator>(
+        &mut self,
+        entries: I,
+        encode: impl FnMut(I::Item, &mut Encoder<'b>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let columns = self.output.columns.take();
+        let result = self.copying(|encoder| match encoder.output.canonical {
+            true => encoder.sorted(entries, encode),
+            false => encoder.sequence(entries, encode),
+        });
+        self.output.columns = columns;
+        result
+    }
+
+    #[cold]
+    fn sorted<I: ExactSizeIterator>(
+        &mut self,
+        entries: I,
+        mut encode: impl FnMut(I::Item, &mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut spans = Vec::with_capacity(entries.len());
+        self.sequence(entries, |entry, encoder| {
+            let start = encoder.output.skeleton.len();
+            encode(entry, encoder).map(|()| spans.push(start..encoder.output.skeleton.len()))
+        })?;
+        let Some(start) = spans.first().map(|span| span.start) else { return Ok(()) };
+        let skeleton = &mut self.output.skeleton;
+        let mut entries: Vec<&[u8]> = spans.into_iter().map(|span| &skeleton[span]).collect();
+        entries.sort_unstable();
+        let sorted = entries.concat();
+        skeleton[start..][..sorted.len()].copy_from_slice(&sorted);
+        Ok(())
+    }
+
     /// Writes a sequence whose items do not lie in one slice.
     pub(crate) fn scattered<T: Encode + 'a>(
         &mut self,
         items: impl ExactSizeIterator<Item = &'a T>,
     ) -> Result<(), Error> {
         let Some(plain) = T::PLAIN else { return self.sequence(items, T::encode) };
-        let out = self.array_prefix(items.len(), false);
+        let out = self.prefix(items.len(), Contents::Column);
         out.reserve(items.len().saturating_mul(size_of::<T>()));
         items.for_each(|item| out.extend_from_slice(plain.bytes(std::slice::from_ref(item))));
         Ok(())

@@ -95,7 +95,7 @@ pub enum ErrorKind {
     /// A hand-written [`Decode`](crate::Decode) did not take the regions that the message has.
     #[error(
         "a large array was not lent for filling: a hand-written `Decode` must `lend` its fields \
-         in the order it decodes them, or else be encoded with `Encoder::copy`"
+         in the order it decodes them, and pass on their errors"
     )]
     NotLent,
     /// A cell or lock in the value is mutably borrowed, locked or poisoned.

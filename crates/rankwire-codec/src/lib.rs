@@ -57,6 +57,7 @@ mod plain;
 mod products;
 mod regions;
 mod schema;
+mod sequence;
 mod stored;
 mod types;
 mod varint;

@@ -3,7 +3,7 @@
 use std::alloc::{Layout, alloc_zeroed};
 use std::marker::PhantomData;
 
-use rankwire_layout::{Plain, Shape};
+use rankwire_layout::Plain;
 
 use crate::{Error, ErrorKind};
 
@@ -185,16 +185,12 @@ pub struct Probe<T: ?Sized>(PhantomData<T>);
 impl<T: Plain> Probe<T> {
     /// The proof.
     pub const PLAIN: Option<IsPlain<T>> = IsPlain::PROOF;
-    /// The type's memory.
-    pub const SHAPE: Option<&'static Shape> = Some(T::SHAPE);
 }
 
 /// The answer of [`Probe`] for all other types.
 pub trait NotPlain<T: ?Sized> {
     /// No proof.
     const PLAIN: Option<IsPlain<T>> = None;
-    /// No shape.
-    const SHAPE: Option<&'static Shape> = None;
 }
 
 impl<T: ?Sized> NotPlain<T> for Probe<T> {}

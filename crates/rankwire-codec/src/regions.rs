@@ -17,6 +17,11 @@ impl Claim {
     pub(crate) fn of<T>(items: &[T]) -> Self {
         Self { address: items.as_ptr().addr(), len: size_of_val(items) }
     }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
 }
 
 /// Collects the arrays that a value [lends](Decode::lend) for filling, for as long as `'a`.

@@ -3,8 +3,6 @@
 use std::any::TypeId;
 use std::fmt;
 
-use rankwire_layout::{Form, Shape};
-
 /// The names and schemas of a struct's or a variant's fields, in the order they are encoded.
 pub type Fields = Vec<(&'static str, Schema)>;
 
@@ -69,19 +67,6 @@ impl Schema {
         }
         pieces.push(text + close);
         Self(Node::Text(pieces, children))
-    }
-
-    /// A plain type, whose bytes are its fields in order.
-    #[doc(hidden)]
-    pub fn plain(shape: &Shape) -> Self {
-        match shape.form {
-            Form::Scalar(scalar) => Self::leaf(scalar),
-            Form::Array(item, len) => Self::array(Self::plain(item), len),
-            Form::Struct(fields) => {
-                let fields = fields.iter().map(|field| (field.name, Self::plain(field.shape)));
-                Self::list("plain{", fields, "}")
-            }
-        }
     }
 
     pub(crate) fn array(item: Self, len: usize) -> Self {

@@ -5,9 +5,8 @@
 //! 1. [`accept`] the head.
 //! 2. Take `head.front()`, or else receive the front into a buffer from [`size_front`], in
 //!    `chunks_mut(head.part_len())`.
-//! 3. [`decode`] or [`decode_into`].
-//! 4. Receive into each of the parts from [`Pending::lend`], checking that it is filled.
-//! 5. Call [`Decode::finish`].
+//! 3. Receive into each of the parts from [`Incoming::decode`], checking that it is filled.
+//! 4. Call [`Incoming::finish`].
 //!
 //! After an error, the rest of the `head.body_len()` bytes arrive in parts of at most
 //! `head.part_len()`, to be discarded.
@@ -16,8 +15,7 @@ use rankwire_format::Head;
 
 use crate::decoder::Source;
 use crate::plain::IsPlain;
-use crate::regions::Claim;
-use crate::{Decode, Decoder, Error, Limits, Regions, fingerprint};
+use crate::{Decode, Decoder, Error, ErrorKind, Limits, Regions, fingerprint};
 
 /// Checks the type and the size that a head states, without allocating.
 #[inline]
@@ -56,29 +54,6 @@ pub fn size_front(buffer: &mut Vec<u8>, head: &Head<'_>) -> Result<(), Error> {
     IsPlain::BYTE.resize(buffer, head.front_len())
 }
 
-/// Builds a value from the front of an accepted head.
-pub fn decode<T: Decode>(
-    head: &Head<'_>,
-    front: &[u8],
-    limits: Limits,
-) -> Result<(T, Pending), Error> {
-    let mut decoder = decoder(head, front, Source::Later, limits)?;
-    let value = T::decode(&mut decoder)?;
-    Ok((value, Pending::new(decoder, head)?))
-}
-
-/// [`decode`] into `value`.
-pub fn decode_into<T: Decode>(
-    value: &mut T,
-    head: &Head<'_>,
-    front: &[u8],
-    limits: Limits,
-) -> Result<Pending, Error> {
-    let mut decoder = decoder(head, front, Source::Later, limits)?;
-    value.decode_into(&mut decoder)?;
-    Pending::new(decoder, head)
-}
-
 #[inline(always)]
 fn whole_decoder<'a>(head: &Head<'a>, limits: Limits) -> Result<Decoder<'a>, Error> {
     if head.body_len() != 0 {
@@ -111,25 +86,125 @@ fn decoder<'a>(
     Ok(Decoder::new(skeleton, lengths, source, limits))
 }
 
-/// The regions that a decoded value still waits for. The value may move meanwhile.
+/// The place of a value that is being received.
 #[derive(Debug)]
-#[must_use = "the value's large arrays have no contents yet"]
-pub struct Pending {
-    claims: Vec<Claim>,
-    part: usize,
+pub struct Incoming<'v, T> {
+    place: Place<'v, T>,
+    staged: Option<Box<Staged>>,
 }
 
-impl Pending {
-    fn new(decoder: Decoder<'_>, head: &Head<'_>) -> Result<Self, Error> {
-        decoder.end()?;
-        let part = if head.body_len() == 0 { usize::MAX } else { head.part_len() };
-        Ok(Self { claims: decoder.claims, part })
+#[derive(Debug)]
+enum Place<'v, T> {
+    Empty,
+    Owned(T),
+    Borrowed(&'v mut T),
+}
+
+/// The payload of a value that cannot be filled in place, such as a `Vec<Box<f32>>` for which the
+/// sender lent a `Vec<f32>`.
+#[derive(Debug)]
+struct Staged {
+    skeleton: Vec<u8>,
+    lengths: Vec<[u8; 8]>,
+    regions: Vec<u8>,
+    limits: Limits,
+}
+
+impl<'v, T> Incoming<'v, T> {
+    /// A place for a new value, or one that reuses the allocations of `old`.
+    #[inline]
+    pub fn owning(old: Option<T>) -> Self {
+        Self { place: old.map_or(Place::Empty, Place::Owned), staged: None }
     }
 
-    /// The memory that the rest of the body goes into, cut exactly as the sender cuts it.
-    pub fn lend<T: Decode>(self, value: &mut T) -> Result<Parts<'_>, Error> {
-        let regions = Regions::collect(value, self.claims)?.into_iter();
-        Ok(Parts { regions, rest: &mut [], part: self.part })
+    /// A place that overwrites `value`.
+    #[inline]
+    pub fn borrowing(value: &'v mut T) -> Self {
+        Self { place: Place::Borrowed(value), staged: None }
+    }
+
+    /// Empties the place, and returns the value if it owned one.
+    #[inline]
+    pub fn take(&mut self) -> Option<T> {
+        match std::mem::replace(&mut self.place, Place::Empty) {
+            Place::Owned(value) => Some(value),
+            Place::Empty | Place::Borrowed(_) => None,
+        }
+    }
+}
+
+impl<T: Decode> Incoming<'_, T> {
+    /// All steps at once, for a message without a body.
+    #[inline]
+    pub fn decode_whole(&mut self, head: &Head<'_>, limits: Limits) -> Result<(), Error> {
+        match self.place.value() {
+            Some(value) => decode_whole_into(value, head, limits),
+            None => decode_whole(head, limits).map(|value| self.place = Place::Owned(value)),
+        }
+    }
+
+    /// Builds the value from the front of an accepted head, and lends the memory for the rest of
+    /// the body. The parts are cut exactly as the sender cuts them, whatever `T` does.
+    pub fn decode(
+        &mut self,
+        head: &Head<'_>,
+        front: &[u8],
+        limits: Limits,
+    ) -> Result<Parts<'_>, Error> {
+        self.staged = None;
+        let mut decoder = decoder(head, front, Source::Later, limits)?;
+        let (skeleton, lengths) = (decoder.skeleton, decoder.lengths);
+        let sizes = lengths.iter().map(|len| usize::from_le_bytes(*len));
+        let decoded = self.place.decode(&mut decoder);
+        let regions = if decoder.stalled {
+            let (skeleton, lengths) = (skeleton.to_vec(), lengths.to_vec());
+            let mut regions = Vec::new();
+            IsPlain::BYTE.resize(&mut regions, head.payload_len() - head.front_len())?;
+            let staged = Box::new(Staged { skeleton, lengths, regions, limits });
+            let mut rest = self.staged.insert(staged).regions.as_mut_slice();
+            sizes.map_while(|size| rest.split_off_mut(..size)).collect()
+        } else {
+            decoded?;
+            // A `Decode` that swallows an error can pass over a region without claiming it.
+            let claimed = decoder.claims.iter().map(|claim| claim.len()).eq(sizes);
+            let value = self.place.value().filter(|_| claimed).ok_or(ErrorKind::NotLent)?;
+            Regions::collect(value, decoder.claims)?
+        };
+        let part = if head.body_len() == 0 { usize::MAX } else { head.part_len() };
+        Ok(Parts { regions: regions.into_iter(), rest: &mut [], part })
+    }
+
+    /// Completes the value, once all parts are filled.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        if let Some(staged) = self.staged.take() {
+            let Staged { skeleton, lengths, regions, limits } = &*staged;
+            self.place.decode(&mut Decoder::new(
+                skeleton,
+                lengths,
+                Source::Here(regions),
+                *limits,
+            ))?;
+        }
+        self.place.value().map_or(Ok(()), T::finish)
+    }
+}
+
+impl<T: Decode> Place<'_, T> {
+    #[inline]
+    fn value(&mut self) -> Option<&mut T> {
+        match self {
+            Self::Empty => None,
+            Self::Owned(value) => Some(value),
+            Self::Borrowed(value) => Some(value),
+        }
+    }
+
+    fn decode(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
+        match self.value() {
+            Some(value) => value.decode_into(decoder)?,
+            None => *self = Self::Owned(T::decode(decoder)?),
+        }
+        decoder.end()
     }
 }
 

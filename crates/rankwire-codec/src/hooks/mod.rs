@@ -4,12 +4,12 @@ mod incoming;
 mod outgoing;
 mod records;
 
-pub use incoming::{
-    Parts, Pending, accept, decode, decode_into, decode_whole, decode_whole_into, size_front,
-};
+pub use incoming::{Incoming, Parts, accept, decode_whole, decode_whole_into, size_front};
 pub use outgoing::{Framing, Outgoing};
 pub use rankwire_format::Head;
-pub use records::{append_record, check_fingerprint, description, fingerprint, read_record};
+pub use records::{
+    append_canonical, append_record, check_fingerprint, description, fingerprint, read_record,
+};
 
 pub use crate::plain::{IsPlain, NotPlain, Probe};
 pub use crate::products::{

@@ -26,7 +26,7 @@ impl Default for Framing {
 /// An encoded value, in buffers that serve the next one too.
 ///
 /// The head and the parts lie on the heap or in the value, so moving this does not move them.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Outgoing<'a> {
     /// Its skeleton buffer holds a short head, the skeleton and the region lengths.
     encoder: Encoder<'a>,
@@ -39,7 +39,19 @@ pub struct Outgoing<'a> {
     next: (usize, usize),
 }
 
+impl Default for Outgoing<'_> {
+    #[inline]
+    fn default() -> Self {
+        Self::with_buffers(Encoder::appending(Vec::new(), Limits::new()), Vec::new())
+    }
+}
+
 impl<'a> Outgoing<'a> {
+    #[inline]
+    fn with_buffers(encoder: Encoder<'a>, long_head: Vec<u8>) -> Self {
+        Self { encoder, long_head, payload_len: 0, body_left: 0, part: 0, next: (0, 0) }
+    }
+
     /// Encodes `value` in place of the previous one. After an error, there is nothing to send.
     #[inline]
     pub fn encode<T: Encode + ?Sized>(
@@ -156,14 +168,6 @@ impl<'a> Outgoing<'a> {
         regions.clear();
         // Collecting into items of the same size keeps the allocation.
         let regions = regions.into_iter().map(|_| -> &[u8] { &[] }).collect();
-        let encoder = Encoder { output, regions, lend_from };
-        Outgoing {
-            encoder,
-            long_head: self.long_head,
-            payload_len: 0,
-            body_left: 0,
-            part: 0,
-            next: (0, 0),
-        }
+        Outgoing::with_buffers(Encoder { output, regions, lend_from }, self.long_head)
     }
 }

@@ -30,8 +30,30 @@ pub fn append_record<T: Encode + ?Sized>(
     out: &mut Vec<u8>,
     limits: Limits,
 ) -> Result<(), Error> {
+    append(value, out, limits, false)
+}
+
+/// [`append_record`], with the entries of each map, set and heap sorted by their bytes.
+///
+/// Equal values then have equal records, unless they hold a hash map inside a serde value.
+pub fn append_canonical<T: Encode + ?Sized>(
+    value: &T,
+    out: &mut Vec<u8>,
+    limits: Limits,
+) -> Result<(), Error> {
+    append(value, out, limits, true)
+}
+
+#[inline]
+fn append<T: Encode + ?Sized>(
+    value: &T,
+    out: &mut Vec<u8>,
+    limits: Limits,
+    canonical: bool,
+) -> Result<(), Error> {
     let start = out.len();
     let mut encoder = Encoder::appending(std::mem::take(out), limits);
+    encoder.output.canonical = canonical;
     let result = value.encode(&mut encoder);
     *out = encoder.output.skeleton;
     result.inspect_err(|_| out.truncate(start))

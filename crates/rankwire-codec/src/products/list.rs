@@ -169,9 +169,10 @@ impl Stored {
         self.columns = columns.map(Vec::from);
         lengths.clone_into(&mut self.lengths);
 
-        // They are part of the head's total, which has been checked against the size limit.
-        let sizes = lengths.iter().map(|len| usize::from_le_bytes(*len));
-        IsPlain::BYTE.resize(&mut self.regions, sizes.sum())?;
+        // The head has vouched for this sum.
+        let size = lengths.iter().map(|len| usize::from_le_bytes(*len)).sum();
+        decoder.charge(size)?;
+        IsPlain::BYTE.resize(&mut self.regions, size)?;
         for region in self.regions_mut() {
             match decoder.next_region(region.len())? {
                 Some(bytes) => region.copy_from_slice(bytes),
@@ -204,7 +205,7 @@ impl Decode for ReceivedProducts {
             self.filtered = true;
             return Ok(());
         };
-        products.resize_with(reader.products_left(), || None);
+        products.resize_with(reader.reserve(size_of::<Option<Stored>>())?, || None);
         for slot in &mut products {
             *slot = reader.with_next(|product| {
                 let Some(product) = product else { return Ok(None) };
@@ -213,7 +214,6 @@ impl Decode for ReceivedProducts {
                 product.enter(|decoder| stored.read(decoder)).map(|()| Some(stored))
             })?;
         }
-        decoder.charge(size_of_val(products.as_slice()))?;
         self.products = products;
         Ok(())
     }

@@ -52,8 +52,10 @@ impl<'d, 'a> EventReader<'d, 'a> {
         Err(ErrorKind::WrongProducts(fault).into())
     }
 
-    pub(super) fn products_left(&self) -> usize {
-        self.entries.len()
+    /// The number of products left, after charging `size` bytes for each.
+    pub(super) fn reserve(&mut self, size: usize) -> Result<usize, Error> {
+        let count = self.entries.len();
+        self.decoder.charge(count * size).map(|()| count)
     }
 
     /// Decodes the next product.

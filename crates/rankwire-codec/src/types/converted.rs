@@ -1,10 +1,12 @@
 //! Small standard types that travel in another form, and are checked on arrival.
 
 use std::marker::PhantomData;
-use std::num::{NonZero, Wrapping};
+use std::num::NonZero;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use bytes::Bytes;
 
 use crate::{Decode, Decoder, Encode, Encoder, Error, Schema};
 
@@ -41,9 +43,6 @@ converted! {
     for PathBuf, Schema::leaf("str"),
         path => path.as_path(),
         text => Some(<PathBuf as From<String>>::from(text));
-    <T> for Wrapping<T>, Schema::structure::<Self>(|| vec![("0", T::describe())]),
-        number => number.0,
-        number => Some(Wrapping(number));
     <T> for RangeInclusive<T>, Schema::around("inclusive[", T::describe(), "]"),
         range => unexhausted(range)?,
         (start, end) => Some(start..=end);
@@ -75,6 +74,29 @@ impl Encode for Path {
     fn encode<'a>(&'a self, encoder: &mut Encoder<'a>) -> Result<(), Error> {
         let not_text = || Error::custom(format_args!("the path {} is not UTF-8", self.display()));
         self.to_str().ok_or_else(not_text)?.encode(encoder)
+    }
+}
+
+impl Encode for Bytes {
+    const TRIVIAL_COPY: bool = true;
+
+    fn describe() -> Schema {
+        <[u8]>::describe()
+    }
+
+    fn encode<'a>(&'a self, encoder: &mut Encoder<'a>) -> Result<(), Error> {
+        self[..].encode(encoder)
+    }
+}
+
+/// `Bytes` cannot be filled in place, so a large one is copied once. A `Vec<u8>` is not.
+impl Decode for Bytes {
+    fn describe() -> Schema {
+        <[u8]>::describe()
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
+        decoder.whole::<Vec<u8>>().map(Self::from)
     }
 }
 

@@ -5,15 +5,19 @@ use std::hash::{BuildHasher, Hash};
 
 use crate::{Decode, Decoder, Encode, Encoder, Error, Schema};
 
+/// The slots that an entry is charged, as tables and tree nodes have spare ones.
+pub(super) const SLOTS_PER_ENTRY: usize = 3;
+/// The slots of a tree's first node, which even one entry takes.
+pub(super) const FIRST_SLOTS: usize = 11;
+
 /// Decodes entries and gives them to `insert`, which says whether the key was new.
 fn entries<T: Decode>(
     decoder: &mut Decoder<'_>,
     mut insert: impl FnMut(T) -> bool,
 ) -> Result<(), Error> {
-    // Tables and tree nodes have spare slots, and even one entry takes a node of eleven.
     let slot = size_of::<T>() + size_of::<usize>();
-    decoder.sequence(3 * slot, |decoder, len| {
-        decoder.charge(len.min(1) * 11 * slot)?;
+    decoder.entries(SLOTS_PER_ENTRY * slot, |decoder, len| {
+        decoder.charge(len.min(1) * FIRST_SLOTS * slot)?;
         (0..len).try_for_each(|_| match insert(decoder.whole()?) {
             true => Ok(()),
             false => Err(Error::damaged("a map or set has the same key twice")),
@@ -29,11 +33,9 @@ macro_rules! maps {
             }
 
             fn encode(&self, encoder: &mut Encoder<'_>) -> Result<(), Error> {
-                encoder.copying(|encoder| {
-                    encoder.sequence(self.iter(), |(key, value), encoder| {
-                        key.encode(encoder)?;
-                        value.encode(encoder)
-                    })
+                encoder.entries(self.iter(), |(key, value), encoder| {
+                    key.encode(encoder)?;
+                    value.encode(encoder)
                 })
             }
         }
@@ -71,7 +73,7 @@ macro_rules! sets {
             }
 
             fn encode(&self, encoder: &mut Encoder<'_>) -> Result<(), Error> {
-                encoder.copying(|encoder| encoder.sequence(self.iter(), T::encode))
+                encoder.entries(self.iter(), T::encode)
             }
         }
 

@@ -42,7 +42,7 @@ impl<T: Decode, D: Dimension> Decode for Array<T, D> {
         let start = decoder.skeleton;
         let same_shape = decode_shape::<D>(decoder)? == self.raw_dim();
         match self.as_slice_mut() {
-            Some(items) if same_shape && decoder.peek_len::<T>() == Some(items.len()) => {
+            Some(items) if same_shape && decoder.peek_len() == Some(items.len()) => {
                 decoder.refill(items)
             }
             _ => {

@@ -33,9 +33,9 @@ macro_rules! encode_pointers {
 }
 
 encode_pointers! {
-    &T, value, encoder => value.encode(encoder);
-    &mut T, value, encoder => value.encode(encoder);
-    Cow<'_, T> where T: ToOwned, value, encoder => value.encode(encoder);
+    &T, value, encoder => encoder.follow(value);
+    &mut T, value, encoder => encoder.follow(value);
+    Cow<'_, T> where T: ToOwned, value, encoder => encoder.follow(value);
     Box<T>, value, encoder => encoder.nested(|encoder| value.encode(encoder));
     Rc<T>, value, encoder => encoder.nested(|encoder| value.encode(encoder));
     Arc<T>, value, encoder => encoder.nested(|encoder| value.encode(encoder));
@@ -116,7 +116,7 @@ macro_rules! decode_pointers {
 
             fn decode_into(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
                 match $unique(self) {
-                    Some(items) if decoder.peek_len::<T>() == Some(items.len()) => decoder.refill(items),
+                    Some(items) if decoder.peek_len() == Some(items.len()) => decoder.refill(items),
                     _ => Self::decode(decoder).map(|new| *self = new),
                 }
             }

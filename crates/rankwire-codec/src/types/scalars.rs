@@ -1,17 +1,15 @@
 //! Numbers, `bool` and `char`.
 
-use rankwire_layout::Element;
-
 use crate::plain::IsPlain;
 use crate::{Decode, Decoder, Encode, Encoder, Error, Schema};
 
 macro_rules! numbers {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $name:literal),* $(,)?) => {$(
         impl Encode for $type {
             const PLAIN: Option<IsPlain<Self>> = IsPlain::PROOF;
 
             fn describe() -> Schema {
-                Schema::plain(Self::SHAPE)
+                Schema::leaf($name)
             }
 
             #[inline(always)]
@@ -25,7 +23,7 @@ macro_rules! numbers {
             const PLAIN: Option<IsPlain<Self>> = IsPlain::PROOF;
 
             fn describe() -> Schema {
-                Schema::plain(Self::SHAPE)
+                Schema::leaf($name)
             }
 
             #[inline(always)]
@@ -37,9 +35,13 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+numbers! {
+    u8: "u8", u16: "u16", u32: "u32", u64: "u64", u128: "u128", usize: "u64",
+    i8: "i8", i16: "i16", i32: "i32", i64: "i64", i128: "i128", isize: "i64",
+    f32: "f32", f64: "f64",
+}
 #[cfg(feature = "num-complex-0_4")]
-numbers!(num_complex::Complex32, num_complex::Complex64);
+numbers!(num_complex::Complex32: "complex32", num_complex::Complex64: "complex64");
 
 macro_rules! checked {
     ($($type:ident: $number:ty, $check:expr;)*) => {$(

@@ -43,6 +43,6 @@ impl Decode for String {
 
     #[inline(always)]
     fn decode_into(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
-        crate::plain::assign_text(self, decoder.copied_array()?)
+        crate::plain::assign_text(self, decoder.text()?)
     }
 }

@@ -1,5 +1,7 @@
-//! Tuples and ranges, which equal structs with the same fields.
+//! Tuples, ranges and wrappers, which equal structs with the same fields.
 
+use std::cmp::Reverse;
+use std::num::Wrapping;
 use std::ops::{Range, RangeFrom, RangeTo};
 
 use crate::{Decode, Decoder, Encode, Encoder, Error, Regions, Schema};
@@ -55,6 +57,8 @@ structs! {
     <T> Range<T> { start start: T, end end: T } => start..end;
     <T> RangeFrom<T> { start start: T } => start..;
     <T> RangeTo<T> { end end: T } => ..end;
+    <T> Reverse<T> { 0 inner: T } => Reverse(inner);
+    <T> Wrapping<T> { 0 number: T } => Wrapping(number);
 }
 
 /// Implements the tuple of the items in brackets, and each longer one.

@@ -74,5 +74,5 @@ fn descriptions_depend_on_structure_alone() {
     }
     assert_eq!(description::<Node>(), "{id:u64,next:<None:(),Some:(0:#0)>}");
     assert_eq!(description::<View<'_>>(), description::<Node>());
-    assert_eq!(description::<BTreeMap<&str, [Hit; 2]>>(), "map[str,[plain{0:u32,1:[u16;2]};2]]");
+    assert_eq!(description::<BTreeMap<&str, [Hit; 2]>>(), "map[str,[{0:u32,1:[u16;2]};2]]");
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use rankwire_codec::hooks::{self, Framing, Head, Outgoing};
+use rankwire_codec::hooks::{self, Framing, Head, Incoming, Outgoing};
 use rankwire_codec::layout::{Element, Plain};
 use rankwire_codec::{Decode, Encode, Error, Limits, Products};
 
@@ -32,8 +32,9 @@ pub fn receive<T: Decode>(value: &mut T, messages: &[Vec<u8>]) -> Result<(), Err
         hooks::size_front(&mut front, &head)?;
         front.chunks_mut(head.part_len()).try_for_each(&mut fill)?;
     }
-    hooks::decode_into(value, &head, &front, limits)?.lend(value)?.try_for_each(fill)?;
-    value.finish()
+    let mut incoming = Incoming::borrowing(value);
+    incoming.decode(&head, &front, limits)?.try_for_each(fill)?;
+    incoming.finish()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Element, Plain, Encode, Decode)]

@@ -41,7 +41,6 @@ pub(super) struct Field<'a> {
     pub(super) binding: Ident,
     pub(super) ty: &'a syn::Type,
     pub(super) mode: Mode,
-    pub(super) has_attributes: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,8 +70,7 @@ impl<'a> Item<'a> {
         let options = options(&input.attrs)?;
         let item = Self { input, codec: crate::paths::codec(), is_enum, variants, options };
         if item.options.plain && !item.may_be_plain() {
-            let message =
-                "only a struct without `finish` and without field attributes can be `plain`";
+            let message = "only a struct without `finish`, `skip` and `serde` can be `plain`";
             return Err(Error::new_spanned(&input.ident, message));
         }
         Ok(item)
@@ -86,7 +84,7 @@ impl<'a> Item<'a> {
     pub(super) fn may_be_plain(&self) -> bool {
         !self.is_enum
             && self.options.finish.is_none()
-            && !self.fields().any(|field| field.has_attributes)
+            && self.fields().all(|field| field.mode == Mode::Native)
     }
 
     pub(super) fn trait_path(&self, side: Side) -> TokenStream {
@@ -172,9 +170,8 @@ fn fields(fields: &syn::Fields) -> syn::Result<Vec<Field<'_>>> {
     let parsed = fields.iter().zip(fields.members()).enumerate().map(|(index, (field, member))| {
         let mut name =
             field.ident.as_ref().map_or(index.to_string(), |name| name.unraw().to_string());
-        let (mut mode, mut has_attributes) = (Mode::Native, false);
+        let mut mode = Mode::Native;
         each_option(&field.attrs, |key, meta| {
-            has_attributes = true;
             match key {
                 "skip" | "serde" if mode != Mode::Native => {
                     return Err(meta.error("a field takes only one of `skip` and `serde`"));
@@ -187,7 +184,7 @@ fn fields(fields: &syn::Fields) -> syn::Result<Vec<Field<'_>>> {
             Ok(())
         })?;
         let binding = format_ident!("__field{index}");
-        Ok(Field { name, member, binding, ty: &field.ty, mode, has_attributes })
+        Ok(Field { name, member, binding, ty: &field.ty, mode })
     });
     parsed.collect()
 }

@@ -154,19 +154,22 @@ fn describe(item: &Item<'_>, side: Side) -> TokenStream {
     } else {
         quote!(#codec::Schema::structure::<Self>(|| #(#fields)*))
     };
-    if !item.may_be_plain() {
-        return quote!(fn describe() -> #codec::Schema { #schema });
-    }
-    let probe = quote!(#codec::hooks::Probe::<Self>);
-    let fallback = quote!(#[allow(unused_imports)] use #codec::hooks::NotPlain as _;);
-    quote! {
-        const PLAIN: ::core::option::Option<#codec::hooks::IsPlain<Self>> = { #fallback #probe::PLAIN };
-
-        fn describe() -> #codec::Schema {
-            #fallback
-            #probe::SHAPE.map_or_else(|| #schema, #codec::Schema::plain)
+    // A field with an implementation or a check of its own is not plain, and must not be bypassed.
+    let types = item.fields().map(|field| field.ty);
+    let proof = item.may_be_plain().then(|| {
+        quote! {
+            const PLAIN: ::core::option::Option<#codec::hooks::IsPlain<Self>> = {
+                #[allow(unused_imports)]
+                use #codec::hooks::NotPlain as _;
+                if true #(&& <#types as #own>::PLAIN.is_some())* {
+                    #codec::hooks::Probe::<Self>::PLAIN
+                } else {
+                    ::core::option::Option::None
+                }
+            };
         }
-    }
+    });
+    quote!(#proof fn describe() -> #codec::Schema { #schema })
 }
 
 pub(super) fn refuse_references(item: &Item<'_>) -> syn::Result<()> {

@@ -94,16 +94,14 @@ impl Collective<'_> {
                     self.receive_piece(root, part)?;
                 }
             }
+            let mut incoming = hooks::Incoming::borrowing(value);
             let parts = accepted
-                .and_then(|()| {
-                    hooks::decode_into(value, head, head.front().unwrap_or(&front), limits)
-                })
-                .and_then(|pending| pending.lend(value));
+                .and_then(|()| incoming.decode(head, head.front().unwrap_or(&front), limits));
             link.fronts.put_bytes(front);
             for part in self.confirm::<T, _>(parts.map_err(refused))? {
                 self.receive_piece(root, part)?;
             }
-            value.finish().map_err(refused)?;
+            incoming.finish().map_err(refused)?;
         }
         link.tally.received(size, head.body_len() > 0);
         Ok(())

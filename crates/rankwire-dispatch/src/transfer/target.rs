@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use rankwire_codec::hooks::{self, Head, Parts};
+use rankwire_codec::hooks::{self, Head, Incoming, Parts};
 use rankwire_codec::{Decode, Error, Limits};
 
 /// The steps of decoding, for a receive that does not know the type.
@@ -29,40 +29,21 @@ pub(crate) trait Target {
 }
 
 /// The place for one value.
-pub(crate) struct Slot<'a, T>(RefCell<Place<'a, T>>);
-
-enum Place<'a, T> {
-    Empty,
-    Owned(T),
-    Borrowed(&'a mut T),
-}
+pub(crate) struct Slot<'a, T>(RefCell<Incoming<'a, T>>);
 
 impl<'a, T> Slot<'a, T> {
     /// A place for a new value, or one that reuses the allocations of `old`.
     pub(crate) fn owning(old: Option<T>) -> Self {
-        Self(RefCell::new(old.map_or(Place::Empty, Place::Owned)))
+        Self(RefCell::new(Incoming::owning(old)))
     }
 
     pub(crate) fn borrowing(value: &'a mut T) -> Self {
-        Self(RefCell::new(Place::Borrowed(value)))
+        Self(RefCell::new(Incoming::borrowing(value)))
     }
 
     /// The value of an owning slot whose receive has succeeded.
     pub(crate) fn take(&self) -> T {
-        match self.0.replace(Place::Empty) {
-            Place::Owned(value) => value,
-            _ => unreachable!("a receive that succeeds fills its slot"),
-        }
-    }
-}
-
-impl<T> Place<'_, T> {
-    fn value(&mut self) -> Option<&mut T> {
-        match self {
-            Self::Empty => None,
-            Self::Owned(value) => Some(value),
-            Self::Borrowed(value) => Some(value),
-        }
+        self.0.borrow_mut().take().expect("a receive that succeeds fills its slot")
     }
 }
 
@@ -72,11 +53,7 @@ impl<T: Decode> Target for Slot<'_, T> {
     }
 
     fn decode_whole(&self, head: &Head<'_>, limits: Limits) -> Result<(), Error> {
-        let place = &mut *self.0.borrow_mut();
-        match place.value() {
-            Some(value) => hooks::decode_whole_into(value, head, limits),
-            None => hooks::decode_whole(head, limits).map(|value| *place = Place::Owned(value)),
-        }
+        self.0.borrow_mut().decode_whole(head, limits)
     }
 
     unsafe fn decode(
@@ -85,21 +62,13 @@ impl<T: Decode> Target for Slot<'_, T> {
         front: &[u8],
         limits: Limits,
     ) -> Result<Parts<'static>, Error> {
-        let place = &mut *self.0.borrow_mut();
-        let pending = match place.value() {
-            Some(value) => hooks::decode_into(value, head, front, limits)?,
-            None => {
-                let (value, pending) = hooks::decode(head, front, limits)?;
-                *place = Place::Owned(value);
-                pending
-            }
-        };
-        let Some(value) = place.value() else { unreachable!("the place has just been filled") };
+        let mut incoming = self.0.borrow_mut();
+        let parts = incoming.decode(head, front, limits)?;
         // SAFETY: the caller leaves the value alone for as long as it uses the parts.
-        Ok(unsafe { std::mem::transmute::<Parts<'_>, Parts<'static>>(pending.lend(value)?) })
+        Ok(unsafe { std::mem::transmute::<Parts<'_>, Parts<'static>>(parts) })
     }
 
     fn finish(&self) -> Result<(), Error> {
-        self.0.borrow_mut().value().map_or(Ok(()), T::finish)
+        self.0.borrow_mut().finish()
     }
 }

@@ -117,6 +117,18 @@ pub enum ErrorKind {
     /// MPI has been started before in this process.
     #[error("MPI can be started only once in a process")]
     AlreadyStarted,
+    /// The launcher started several ranks, but MPI sees only this one.
+    #[error(
+        "the launcher started {ranks} ranks ({variable}), but MPI sees only this one: use the \
+         `mpiexec` of the MPI that the program was built with"
+    )]
+    #[non_exhaustive]
+    WrongLauncher {
+        /// The environment variable in which the launcher gave its count.
+        variable: &'static str,
+        /// That count.
+        ranks: usize,
+    },
     /// MPI has not been started.
     #[error("MPI has not been started")]
     NotStarted,

@@ -63,6 +63,19 @@ fn with_causes(error: &dyn std::error::Error) -> String {
     text
 }
 
+/// Fails if a launcher meant this lone process to have company. Under another MPI's `mpiexec`, every
+/// process is rank 0 of a world of its own, and they all write the same files.
+fn check_launcher() -> Result<(), ErrorKind> {
+    let announced = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"].into_iter().filter_map(|variable| {
+        Some((std::env::var(variable).ok()?.parse::<usize>().ok()?, variable))
+    });
+    // A larger count beside a 1 is that of an outer launcher, such as a batch system's.
+    match announced.min() {
+        Some((ranks @ 2.., variable)) => Err(ErrorKind::WrongLauncher { variable, ranks }),
+        _ => Ok(()),
+    }
+}
+
 /// A running MPI, for a program that cannot be put inside [`run`].
 ///
 /// End it with [`finish`](Self::finish) or [`abort`](Self::abort). If it is dropped by a panic,
@@ -78,13 +91,17 @@ impl Runtime {
     ///
     /// # Errors
     ///
-    /// If MPI has been started before, or a `RANKWIRE_STALL_*` variable has a bad value.
+    /// If MPI has been started before, the launcher belongs to another MPI, or a
+    /// `RANKWIRE_STALL_*` variable has a bad value.
     pub fn start() -> Result<Self, Error> {
         let start = || -> Result<Self, ErrorKind> {
             ffi::initialize()?;
             failure::open_alarm()?;
             close::attach()?;
             let comm = Comm::world()?;
+            if comm.size == 1 {
+                check_launcher()?;
+            }
             let all = Members::new(members::ALL, (0..comm.size).collect());
             Ok(Self { world: Group::new(all, Some(Channel::open(members::ALL, comm)?)) })
         };

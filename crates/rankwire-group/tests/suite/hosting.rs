@@ -125,3 +125,25 @@ fn a_program_on_the_mpi_crate_adopts_and_borrows_communicators() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn the_launcher_of_another_mpi_is_an_error() -> Result<()> {
+    if std::env::var_os(IS_RANK).is_some() {
+        return Ok(Runtime::start()?.finish()?);
+    }
+    // All that a process gets from a foreign launcher is variables that its MPI ignores.
+    let open_mpi = rankwire_group::hooks::library_version()?.contains("Open MPI");
+    let variable = if open_mpi { "PMI_SIZE" } else { "OMPI_COMM_WORLD_SIZE" };
+    for (ranks, refused) in [("4", true), ("1", false)] {
+        let output = Command::new("timeout")
+            .arg("60")
+            .arg(std::env::current_exe()?)
+            .args(["--exact", std::thread::current().name().unwrap_or_default()])
+            .envs([(IS_RANK, "1"), (variable, ranks)])
+            .output()?;
+        let text = String::from_utf8(output.stdout)?;
+        assert_eq!(output.status.success(), !refused, "{text}");
+        assert_eq!(text.contains(&format!("started 4 ranks ({variable})")), refused, "{text}");
+    }
+    Ok(())
+}

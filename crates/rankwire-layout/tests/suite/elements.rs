@@ -1,8 +1,6 @@
 //! The derives, and layouts over padded elements.
 
-use rankwire_layout::{
-    Element, Error, Layout, Plain, Selection, as_bytes, as_bytes_mut, zeroed,
-};
+use rankwire_layout::{Element, Error, Layout, Plain, Selection, as_bytes, as_bytes_mut, zeroed};
 
 use crate::Result;
 

@@ -39,4 +39,4 @@ mod under_criterion;
 pub use alternate::median;
 pub use case::Case;
 pub use row::{Context, Role, Row, Target};
-pub use suite::{Suite, run, run_with};
+pub use suite::{Suite, expect_ranks, run, run_with};

@@ -80,17 +80,23 @@ pub fn run_with<Own: clap::Args>(
     })
 }
 
+/// Fails unless the world has as many ranks as were launched.
+pub fn expect_ranks(world: &Group, launched: usize) -> Result<()> {
+    let size = world.size();
+    ensure!(
+        size == launched,
+        "{launched} ranks were launched, but the world has {size}: the launcher may be another MPI's"
+    );
+    Ok(())
+}
+
 fn launch(
     name: &str,
     world: &Group,
     options: Shared,
     cases: impl FnOnce(&Suite) -> Result<()>,
 ) -> Result<()> {
-    let size = world.size();
-    ensure!(
-        options.expect_ranks.is_none_or(|ranks| ranks == size),
-        "the world has size {size}, which is not what was launched: the launcher may be another MPI's"
-    );
+    options.expect_ranks.map(|ranks| expect_ranks(world, ranks)).transpose()?;
     let is_root = world.rank()? == 0;
     let make_folder =
         || tempfile::Builder::new().prefix("rankwire-").tempdir_in(options.dir.canonicalize()?);

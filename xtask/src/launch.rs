@@ -1,12 +1,14 @@
 //! Where ranks run, and the command that starts them there.
 
 use std::num::NonZero;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
+use crate::cargo;
 use crate::hosts::Hosts;
 use crate::install::{self, Need};
 use crate::mpi::{Family, Mpi};
@@ -172,6 +174,15 @@ impl Site {
         self.configure(mpi, &mut command)?;
         Ok(command)
     }
+}
+
+/// A new folder for a job's files, in `--dir` or else in the MPI's target folder. It is ours to
+/// remove even if the job is killed.
+pub fn scratch(dir: Option<&Path>, mpi: &Mpi) -> Result<TempDir> {
+    let parent = dir.map_or_else(|| cargo::target_dir(mpi), |dir| Ok(dir.into()))?;
+    ensure!(parent.is_dir(), "there is no folder {}", parent.display());
+    let folder = tempfile::Builder::new().prefix("rankwire-").tempdir_in(&parent);
+    folder.with_context(|| format!("cannot write in {}", parent.display()))
 }
 
 /// Parses a value of `--ranks`.

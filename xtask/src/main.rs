@@ -13,6 +13,7 @@ mod launch;
 mod matrix;
 mod mpi;
 mod process;
+mod soak;
 mod table;
 mod test;
 
@@ -32,12 +33,15 @@ enum Task {
     TestMpi(matrix::Options),
     /// Measure rankwire against its peers, or sweep a cluster's I/O options
     Bench(Box<bench::Options>),
+    /// Run random mixed work for a long time, checking every result and that nothing leaks
+    Soak(soak::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Demo(options) => demo::run(&options),
+        Task::Soak(options) => soak::run(&options),
         Task::Test(options) => test::run(&options),
         Task::TestMpi(options) => matrix::run(&options),
     };

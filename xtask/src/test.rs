@@ -7,13 +7,13 @@ use anyhow::Result;
 use crate::install::{self, Need, Setup};
 use crate::launch::Placement;
 use crate::matrix::{self, Binary, Matrix};
-use crate::{bench, cargo, process};
+use crate::{bench, cargo, process, soak};
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
     /// Build the tests and stop
     #[arg(long)]
-    no_run: bool,
+    build_only: bool,
     #[command(flatten)]
     setup: Setup,
 }
@@ -22,7 +22,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let placement = Placement::default();
     let mpis = options.setup.prepare(&[placement.needs(), vec![Need::NumPy]].concat())?;
     let without_mpi = [("crates without MPI", &cargo::WITHOUT_MPI[..]), ("xtask", &["xtask"])];
-    if options.no_run {
+    let packages = cargo::WITHOUT_MPI.into_iter().chain(["xtask"]);
+    cargo::ensure_no_mpi(cargo::plain("tree").args(packages.flat_map(|name| ["-p", name])))?;
+    if options.build_only {
         for (_, packages) in without_mpi {
             process::run(test_without_mpi(packages).arg("--no-run"))?;
         }
@@ -56,6 +58,11 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         matrix.run_row(mpi, &binaries)?;
         println!("\n== {}, benchmark suites at their tiny sizes", mpi.name);
         failures.extend(bench::check_suites(&site, mpi, &built)?);
+        println!("\n== {}, a brief soak", mpi.name);
+        match soak::Plan::BRIEF.launch(&site, mpi, cargo::program(&built, soak::PROGRAM)?) {
+            Ok(summary) => print!("{summary}"),
+            Err(error) => failures.push(format!("{error:#}")),
+        }
     }
 
     print!("\n{matrix}");
@@ -67,12 +74,11 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// `cargo test` with doc tests, set so that every search for an MPI fails.
+/// `cargo test` with doc tests, and with MPI hidden.
 fn test_without_mpi(packages: &[&str]) -> Command {
-    let mut command = cargo::plain("test");
+    let mut command = cargo::without_mpi("test");
     command.args(["--all-features", "--no-fail-fast", "--quiet"]);
     command.args(packages.iter().flat_map(|package| ["-p", package]));
-    command.env("MPI_PKG_CONFIG", "none");
     command.envs(install::python().map(|python| ("RANKWIRE_PYTHON", python)));
     command
 }

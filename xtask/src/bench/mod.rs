@@ -26,6 +26,8 @@ use crate::launch::{self, Placement, Site};
 use crate::mpi::{Family, Mpi};
 use crate::process;
 
+const TINY_TIMEOUT: Duration = Duration::from_secs(180);
+
 #[derive(Debug, clap::Args)]
 pub struct Options {
     /// Run only the cases whose names contain one of these
@@ -149,7 +151,6 @@ fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
             mpi.load_with(&mut command)?;
             return process::run(command.arg("--help"));
         }
-        let folder = options.dir.clone().map_or_else(|| cargo::target_dir(mpi), Ok)?;
         let mut counts =
             if options.ranks.is_empty() { suite.ranks() } else { &options.ranks }.to_vec();
         if suite == Suite::Sweep {
@@ -158,8 +159,8 @@ fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
         }
         for ranks in counts {
             let timeout = Duration::from_secs(options.timeout);
-            let (site, program, folder) = (&site, &program, &folder);
-            let job = Job { site, mpi, suite, program, ranks, folder, timeout };
+            let (site, program, dir) = (&site, &program, options.dir.as_deref());
+            let job = Job { site, mpi, suite, program, ranks, dir, timeout };
             for launch in 1..=options.launches.get() {
                 let measured = job.run(&options.arguments(suite))?;
                 rows.extend(measured.into_iter().map(|row| Row { launch, ..row }));
@@ -197,12 +198,9 @@ fn program(options: &Options, mpi: &Mpi, suite: Suite) -> Result<PathBuf> {
         ensure!(path.is_file(), "there is no {}; --build-only makes it", path.display());
         return Ok(path);
     }
-    let features = if options.criterion { format!("{name},criterion") } else { name.into() };
-    let package = ["--release", "-p", "rankwire-benches", "--no-default-features"];
-    cargo::build(mpi, &[&package[..], &["--features", &features, "--bin", name]].concat())?;
-    let mut git = Command::new("git");
-    git.current_dir(cargo::root()).args(["describe", "--always", "--dirty"]);
-    fs::write(path.with_extension("commit"), process::read(&mut git).unwrap_or("unknown".into()))?;
+    cargo::build_bench(mpi, name, if options.criterion { &["criterion"] } else { &[] })?;
+    let commit = process::read(cargo::git().args(["describe", "--always", "--dirty"]));
+    fs::write(path.with_extension("commit"), commit.unwrap_or("unknown".into()))?;
     Ok(path)
 }
 
@@ -214,13 +212,10 @@ pub fn check_suites(site: &Site, mpi: &Mpi, built: &[Executable]) -> Result<Vec<
         let what = format!("{}, suite {}{options}", mpi.name, suite.name());
         let arguments = ["--tiny"].into_iter().chain(options.split_whitespace());
         let arguments: Vec<_> = arguments.map(OsString::from).collect();
-        let program = built.iter().find(|built| !built.is_test && built.name == suite.name());
-        let outcome =
-            program.context("it was not built").and_then(|Executable { path, .. }| {
-                let (folder, timeout) = (&cargo::target_dir(mpi)?, Duration::from_secs(180));
-                let ranks = suite.ranks().last().copied().unwrap_or(1);
-                Job { site, mpi, suite, program: path, ranks, folder, timeout }.run(&arguments)
-            });
+        let outcome = cargo::program(built, suite.name()).and_then(|program| {
+            let (ranks, timeout) = (suite.ranks().last().copied().unwrap_or(1), TINY_TIMEOUT);
+            Job { site, mpi, suite, program, ranks, dir: None, timeout }.run(&arguments)
+        });
         match outcome {
             Ok(rows) => println!("{what}: {} results verified", rows.len()),
             Err(error) => failures.push(format!("{what}: {error:#}")),
@@ -236,7 +231,7 @@ struct Job<'a> {
     suite: Suite,
     program: &'a Path,
     ranks: usize,
-    folder: &'a Path,
+    dir: Option<&'a Path>,
     timeout: Duration,
 }
 
@@ -261,9 +256,7 @@ impl Job<'_> {
         let what = format!("suite {} on {}, -n {ranks}{setting}", self.suite.name(), mpi.name);
         eprintln!("Launching {what}");
 
-        // Ours to remove even if the job is killed.
-        let folder = (tempfile::Builder::new().prefix("rankwire-bench-").tempdir_in(self.folder))
-            .with_context(|| format!("cannot write in {}", self.folder.display()))?;
+        let folder = launch::scratch(self.dir, mpi)?;
         let json = folder.path().join("rows.json");
         let mut command = site.command(mpi, ranks, site.binding_for(ranks))?;
         command.envs(variable).env("CRITERION_HOME", cargo::target_dir(mpi)?.join("criterion"));

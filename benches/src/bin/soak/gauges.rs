@@ -1,0 +1,134 @@
+//! What a process holds between rounds, and whether that grows.
+
+use std::alloc::System;
+use std::fs;
+
+use anyhow::{Context, Result};
+use rankwire_group::{Group, Op};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
+
+use crate::handles;
+
+#[global_allocator]
+static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+struct Gauge {
+    name: &'static str,
+    read: fn() -> Result<u64>,
+    limit: Limit,
+}
+
+/// What counts as a leak.
+enum Limit {
+    /// The last quarter never gets down to the peak of the first half.
+    Exact,
+    /// The floor rises by more than this from each quarter to the next. A bounded pool may take a
+    /// step at any time, and fills ever more slowly.
+    PerQuarter(u64),
+}
+
+const GAUGES: [Gauge; 6] = [
+    Gauge { name: "Rust's heap in KiB", read: heap, limit: Limit::PerQuarter(512) },
+    Gauge { name: "resident memory in KiB", read: resident, limit: Limit::PerQuarter(4096) },
+    Gauge { name: "open file descriptors", read: descriptors, limit: Limit::Exact },
+    Gauge { name: "highest communicator", read: handles::communicators, limit: Limit::Exact },
+    Gauge { name: "highest datatype", read: handles::datatypes, limit: Limit::Exact },
+    Gauge { name: "highest request", read: handles::requests, limit: Limit::Exact },
+];
+
+fn heap() -> Result<u64> {
+    let stats = HEAP.stats();
+    Ok(stats.bytes_allocated.saturating_sub(stats.bytes_deallocated) as u64 >> 10)
+}
+
+/// Includes what MPI allocates, but not the shared memory that it touches bit by bit.
+fn resident() -> Result<u64> {
+    let status = fs::read_to_string("/proc/self/status").context("the soak test needs Linux")?;
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"));
+    Ok(line.context("the kernel reports no RssAnon")?.trim_end_matches("kB").trim().parse()?)
+}
+
+fn descriptors() -> Result<u64> {
+    Ok(fs::read_dir("/proc/self/fd")?.count() as u64)
+}
+
+/// The lowest and the highest reading of each gauge, in each quarter of the run so far.
+#[derive(Default)]
+pub struct Gauges {
+    quarters: Vec<[[u64; 2]; GAUGES.len()]>,
+}
+
+impl Gauges {
+    /// How many quarters have readings.
+    pub fn quarters(&self) -> usize {
+        self.quarters.len()
+    }
+
+    pub fn read(&mut self, quarter: usize) -> Result<()> {
+        for (index, gauge) in GAUGES.iter().enumerate() {
+            self.note(quarter, index, (gauge.read)()?);
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, quarter: usize, gauge: usize, reading: u64) {
+        self.quarters.resize(quarter + 1, [[u64::MAX, 0]; GAUGES.len()]);
+        let [low, high] = &mut self.quarters[quarter][gauge];
+        (*low, *high) = (reading.min(*low), reading.max(*high));
+    }
+
+    /// A gauge's lowest reading in each quarter.
+    fn floors(&self, gauge: usize) -> [u64; 4] {
+        std::array::from_fn(|quarter| self.quarters[quarter][gauge][0])
+    }
+
+    /// What has leaked over a whole run, in words.
+    pub fn leaks(&self) -> Vec<String> {
+        let leaks = GAUGES.iter().enumerate().filter_map(|(index, Gauge { name, limit, .. })| {
+            let floors = self.floors(index);
+            let leaks = match limit {
+                Limit::Exact => self.quarters[..2].iter().all(|half| floors[3] > half[index][1]),
+                Limit::PerQuarter(rise) => floors.is_sorted_by(|a, b| *b > a + rise),
+            };
+            leaks.then(|| format!("{name} grew by quarters as {floors:?}"))
+        });
+        leaks.collect()
+    }
+
+    /// The floors of each gauge, on the rank where they are highest. Collective.
+    pub fn table(&self, world: &Group) -> Result<String> {
+        let line = |name: &str, [a, b, c, d]: [u64; 4]| format!("{name:24}{a:9}{b:9}{c:9}{d:9}\n");
+        let mut text = line("lowest in quarter", [1, 2, 3, 4]);
+        for (index, Gauge { name, .. }) in GAUGES.iter().enumerate() {
+            let mut floors = self.floors(index);
+            world.all_reduce(&mut floors, Op::Max)?;
+            text += &line(name, floors);
+        }
+        Ok(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many gauges leak if all show these readings, in units of 10,000.
+    fn leaks(readings: [u64; 8]) -> usize {
+        let mut gauges = Gauges::default();
+        for (round, reading) in readings.into_iter().enumerate() {
+            (0..GAUGES.len()).for_each(|gauge| gauges.note(round / 2, gauge, reading * 10_000));
+        }
+        gauges.leaks().len()
+    }
+
+    #[test]
+    fn a_steady_rise_is_a_leak_but_a_warm_up_or_a_spike_is_not() {
+        assert_eq!(leaks([1, 2, 3, 4, 5, 6, 7, 8]), GAUGES.len());
+        assert_eq!(leaks([1, 2, 4, 4, 4, 9, 4, 9]), 0);
+    }
+
+    #[test]
+    fn one_late_step_is_a_leak_of_handles_but_not_of_memory() {
+        assert_eq!(leaks([1, 1, 1, 1, 1, 2, 2, 2]), GAUGES.len() - 2);
+    }
+}

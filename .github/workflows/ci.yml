@@ -16,5 +16,4 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - run: rustup component add clippy rustfmt
       - run: .ci/run

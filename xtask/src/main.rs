@@ -12,7 +12,9 @@ mod install;
 mod launch;
 mod matrix;
 mod mpi;
+mod package;
 mod process;
+mod semver;
 mod soak;
 mod table;
 mod test;
@@ -35,12 +37,18 @@ enum Task {
     Bench(Box<bench::Options>),
     /// Run random mixed work for a long time, checking every result and that nothing leaks
     Soak(soak::Options),
+    /// Package the crates, and run programs outside the checkout against them
+    Package(package::Options),
+    /// Check that the public API is compatible with that of an earlier commit
+    Semver(semver::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Demo(options) => demo::run(&options),
+        Task::Package(options) => package::run(&options),
+        Task::Semver(options) => semver::run(&options),
         Task::Soak(options) => soak::run(&options),
         Task::Test(options) => test::run(&options),
         Task::TestMpi(options) => matrix::run(&options),

@@ -1,6 +1,6 @@
 //! Moving bytes between slices: the checks, and the door to the engine.
 
-use crate::engine::{self, Pack, Unpack};
+use crate::engine::{self, Level, Pack, Unpack};
 use crate::error::{Error, Result};
 use crate::{Element, Layout, Plain};
 
@@ -83,8 +83,9 @@ impl Layout {
     #[inline]
     pub unsafe fn pack_raw(&self, base: *const u8, position: u64, packed: *mut u8, len: usize) {
         let first = base.cast_mut().wrapping_offset(self.tree.origin as isize);
+        let level = Level::of(&self.tree.node);
         // SAFETY: the caller's promise. Packing does not write through `first`.
-        unsafe { engine::transfer::<Pack>(&self.tree.node, first, position, packed, len) }
+        unsafe { engine::transfer::<Pack>(&self.tree.node, first, position, packed, len, level) }
     }
 
     /// Unpacks the `len` bytes of the stream from `position` on.
@@ -96,9 +97,17 @@ impl Layout {
     #[inline]
     pub unsafe fn unpack_raw(&self, base: *mut u8, position: u64, packed: *const u8, len: usize) {
         let first = base.wrapping_offset(self.tree.origin as isize);
+        let level = Level::of(&self.tree.node);
         // SAFETY: the caller's promise. Unpacking does not write through `packed`.
         unsafe {
-            engine::transfer::<Unpack>(&self.tree.node, first, position, packed.cast_mut(), len)
+            engine::transfer::<Unpack>(
+                &self.tree.node,
+                first,
+                position,
+                packed.cast_mut(),
+                len,
+                level,
+            )
         }
     }
 

@@ -2,7 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use super::kernels::{Grid, Mover, Places, Strided};
+use super::kernels::{Grid, Mover};
+use super::places::{Places, Strided};
 use super::walk::Direction;
 
 /// The bytes in a vector.

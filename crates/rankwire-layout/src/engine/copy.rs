@@ -2,7 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use super::kernels::{Grid, Listed, Places, Strided};
+use super::kernels::{Grid, Level};
+use super::places::{Listed, Places, Strided};
 use super::{Pack, Unpack, transfer};
 use crate::tree::{Kind, Node, Spot, Tree};
 
@@ -37,7 +38,7 @@ impl<'a> Side<'a> {
             }
             Kind::List { offsets, child } => {
                 let offsets = &offsets[spot.index as usize..];
-                (Row::Listed(Listed { base: self.address(spot.base), offsets }), child)
+                (Row::Listed(Listed::new(spot.node, self.address(spot.base), offsets)), child)
             }
             _ => return None,
         };
@@ -70,6 +71,7 @@ pub(crate) unsafe fn copy(mut source: Side<'_>, mut target: Side<'_>, mut len: u
 /// Copies between 1 and `len` bytes in the way that suits them, and returns how many.
 unsafe fn step(source: &Side<'_>, target: &Side<'_>, len: usize) -> usize {
     let (from, to) = (source.node.descend(source.position), target.node.descend(target.position));
+    let level = Level::of(source.node);
     let (from_run, to_run) = (len.min(from.left as usize), len.min(to.left as usize));
     let rows = source.row(&from).zip(target.row(&to)).filter(|_| from.left == to.left);
     if let Some(((from_row, from_count), (to_row, to_count))) = rows {
@@ -79,8 +81,8 @@ unsafe fn step(source: &Side<'_>, target: &Side<'_>, len: usize) -> usize {
             // SAFETY: both rows have `count` pieces of `size` bytes, all among the `len`.
             unsafe {
                 match from_row {
-                    Row::Strided(from) => copy_row(from, to_row, size, count),
-                    Row::Listed(from) => copy_row(from, to_row, size, count),
+                    Row::Strided(from) => copy_row(from, to_row, size, count, level),
+                    Row::Listed(from) => copy_row(from, to_row, size, count, level),
                 }
             }
             return count * size;
@@ -89,10 +91,11 @@ unsafe fn step(source: &Side<'_>, target: &Side<'_>, len: usize) -> usize {
     // SAFETY: each branch moves at most `len` bytes. A run is consecutive like a packed buffer,
     // and the stage is read only as far as it was written.
     unsafe {
-        let pack =
-            |packed, len| transfer::<Pack>(source.node, source.first, source.position, packed, len);
+        let pack = |packed, len| {
+            transfer::<Pack>(source.node, source.first, source.position, packed, len, level)
+        };
         let unpack = |packed, len| {
-            transfer::<Unpack>(target.node, target.first, target.position, packed, len)
+            transfer::<Unpack>(target.node, target.first, target.position, packed, len, level)
         };
         // Two pieces that were entered in the middle are finished, so that rows can follow.
         let realigns = from.left == to.left && rows.is_none() && is_cut(&from) && is_cut(&to);
@@ -116,12 +119,12 @@ fn is_cut(spot: &Spot<'_>) -> bool {
     spot.left < spot.node.part(spot.index).size
 }
 
-unsafe fn copy_row(from: impl Places, to: Row<'_>, size: usize, count: usize) {
+unsafe fn copy_row(from: impl Places, to: Row<'_>, size: usize, count: usize, level: Level) {
     // SAFETY: the caller's promise.
     unsafe {
         match to {
-            Row::Strided(to) => Grid::row(from, to, size, count).copy(),
-            Row::Listed(to) => Grid::row(from, to, size, count).copy(),
+            Row::Strided(to) => Grid::row(from, to, size, count).copy(level),
+            Row::Listed(to) => Grid::row(from, to, size, count).copy(level),
         }
     }
 }

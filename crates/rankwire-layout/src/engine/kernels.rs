@@ -1,93 +1,38 @@
 //! Loops over pieces of one size, each compiled for a class of sizes.
 
 use std::mem::MaybeUninit;
+use std::ops::RangeInclusive;
 
+use super::places::{LINE, Places, prefetch};
 #[cfg(target_arch = "x86_64")]
 use super::{Instructions, avx512};
+use crate::tree::Node;
 
 /// A list of this many items is unlikely to be in the nearest caches.
 const LONG_LIST: usize = 8192;
 /// How many items ahead to ask for those of such a list.
-const AHEAD: usize = 192;
+const ITEMS_AHEAD: usize = 1024;
+/// How many bytes ahead to ask for pieces in main memory.
+const BYTES_AHEAD: usize = 8 << 10;
+/// The sizes of such pieces. The processor foresees shorter ones, and has time to follow longer ones.
+const STREAMED: RangeInclusive<usize> = 2 * LINE..=64 << 10;
 
 /// A copy of this many bytes waits for main memory, from which plain loads stream faster than
 /// masked ones.
 pub(super) const UNCACHED: usize = 4 << 20;
 
-/// The addresses of a row of items.
-pub(super) trait Places: Copy {
-    /// Whether the processor cannot foresee them.
-    const IRREGULAR: bool = false;
-
-    /// The address of an item.
-    ///
-    /// # Safety
-    ///
-    /// The row has that item.
-    unsafe fn at(self, index: usize) -> *mut u8;
-
-    /// The row without its first `count` items.
-    fn skip(self, count: usize) -> Self;
-
-    /// The row, `bytes` further on.
-    fn shift(self, bytes: isize) -> Self;
+/// Where the bytes of a layout probably are before they are copied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Level {
+    Cache,
+    Memory,
 }
 
-/// Items at equal distances.
-#[derive(Clone, Copy)]
-pub(super) struct Strided {
-    pub(super) first: *mut u8,
-    pub(super) stride: isize,
-}
-
-impl Strided {
+impl Level {
+    /// Goes by the whole stream, since a part of a large one is as cold as the rest.
     #[inline]
-    pub(super) fn new(first: *mut u8, stride: i64) -> Self {
-        Self { first, stride: stride as isize }
-    }
-}
-
-impl Places for Strided {
-    #[inline(always)]
-    unsafe fn at(self, index: usize) -> *mut u8 {
-        self.skip(index).first
-    }
-
-    #[inline(always)]
-    fn skip(self, count: usize) -> Self {
-        self.shift(self.stride.wrapping_mul(count as isize))
-    }
-
-    #[inline(always)]
-    fn shift(self, bytes: isize) -> Self {
-        Self { first: self.first.wrapping_offset(bytes), ..self }
-    }
-}
-
-/// Items at listed offsets.
-#[derive(Clone, Copy)]
-pub(super) struct Listed<'a> {
-    pub(super) base: *mut u8,
-    pub(super) offsets: &'a [i64],
-}
-
-impl Places for Listed<'_> {
-    const IRREGULAR: bool = true;
-
-    #[inline(always)]
-    unsafe fn at(self, index: usize) -> *mut u8 {
-        // SAFETY: the caller's promise.
-        self.base.wrapping_offset(unsafe { *self.offsets.get_unchecked(index) } as isize)
-    }
-
-    #[inline(always)]
-    fn skip(self, count: usize) -> Self {
-        Self { offsets: &self.offsets[count..], ..self }
-    }
-
-    #[inline(always)]
-    fn shift(self, bytes: isize) -> Self {
-        Self { base: self.base.wrapping_offset(bytes), ..self }
+    pub(crate) fn of(root: &Node) -> Self {
+        if root.size() < UNCACHED as u64 { Self::Cache } else { Self::Memory }
     }
 }
 
@@ -121,25 +66,27 @@ impl<F: Places, T: Places> Grid<F, T> {
     /// Both rows have `count` items. Every piece of the source is readable and initialised, every
     /// piece of the target is writable, and no byte is in both.
     #[inline]
-    pub(super) unsafe fn copy(&self) {
+    pub(super) unsafe fn copy(&self, level: Level) {
+        let streams = level == Level::Memory
+            && STREAMED.contains(&self.size)
+            && self.count >= 4 * BYTES_AHEAD.div_ceil(self.size);
         #[cfg(target_arch = "x86_64")]
-        let masks_pay = !F::IRREGULAR && !T::IRREGULAR && self.count * self.size < UNCACHED;
-        #[cfg(target_arch = "x86_64")]
-        match (self.size, Instructions::chosen()) {
-            (..=16, _) | (_, Instructions::Portable) => {}
-            (..32, Instructions::Avx512) if masks_pay => {
-                // SAFETY: the caller's promise, and the processor has the instructions.
-                return unsafe { avx512::short_pieces(self) };
+        let masks_pay =
+            !F::LISTED && !T::LISTED && self.rows == 1 && self.count * self.size < UNCACHED;
+        // SAFETY: the caller's promise, and the processor has the instructions.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            match (self.size, Instructions::chosen()) {
+                (..=16, _) | (_, Instructions::Portable) => {}
+                (..32, Instructions::Avx512) if masks_pay => return avx512::short_pieces(self),
+                _ => return self.copy_avx2(streams),
             }
-            // SAFETY: likewise.
-            _ => return unsafe { self.copy_avx2() },
+            self.copy_portable(streams)
         }
-        // SAFETY: the caller's promise.
-        unsafe { self.copy_portable() }
     }
 
     #[inline(never)]
-    unsafe fn copy_portable(&self) {
+    unsafe fn copy_portable(&self, streams: bool) {
         // SAFETY: the promise of `copy`, and each arm's mover is right for the sizes it matches.
         unsafe {
             match self.size {
@@ -151,23 +98,24 @@ impl<F: Places, T: Places> Grid<F, T> {
                 8 => self.each::<Exactly<8>>(),
                 9..16 => self.each::<UpToTwice<8>>(),
                 16 => self.each::<Exactly<16>>(),
-                _ => self.copy_wide(),
+                _ => self.copy_wide(streams),
             }
         }
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2")]
-    unsafe fn copy_avx2(&self) {
+    unsafe fn copy_avx2(&self, streams: bool) {
         // SAFETY: the promise of `copy`.
-        unsafe { self.copy_wide() }
+        unsafe { self.copy_wide(streams) }
     }
 
     #[inline(always)]
-    unsafe fn copy_wide(&self) {
+    unsafe fn copy_wide(&self, streams: bool) {
         // SAFETY: the promise of `copy`, and each arm's mover is right for the sizes it matches.
         unsafe {
             match self.size {
+                _ if streams => self.stream(),
                 17..32 => self.each::<UpToTwice<16>>(),
                 32 => self.each::<Exactly<32>>(),
                 33..=64 => self.each::<UpToTwice<32>>(),
@@ -178,31 +126,75 @@ impl<F: Places, T: Places> Grid<F, T> {
         }
     }
 
+    /// Like [`copy`](Self::copy), for pieces of at least a line. With each line, it asks for the
+    /// same one of a later piece: the processor would fetch the gap, and then start afresh.
+    #[inline(always)]
+    unsafe fn stream(&self) {
+        let Self { mut from, mut to, size, count, rows, pitch } = *self;
+        let ahead = BYTES_AHEAD.div_ceil(size);
+        for _ in 0..rows {
+            for index in 0..count {
+                let later = (index + ahead).min(count - 1);
+                // SAFETY: both indices are below `count`, and every line lies within its piece.
+                unsafe {
+                    let (source, target) = (from.at(index), to.at(index));
+                    let coming = [from.at(later), to.at(later)];
+                    let line = |at: usize| {
+                        coming.iter().for_each(|piece| prefetch(piece.add(at)));
+                        Exactly::<LINE>::copy(source.add(at), target.add(at), LINE);
+                    };
+                    (0..(size - 1) / LINE).for_each(|nth| line(nth * LINE));
+                    line(size - LINE);
+                }
+            }
+            (from, to) = (from.shift(pitch.0), to.shift(pitch.1));
+        }
+    }
+
     /// Like [`copy`](Self::copy), with a mover that is right for the size.
     #[inline(always)]
     pub(super) unsafe fn each<M: Mover>(&self) {
-        let Self { mut from, mut to, size, count, rows, pitch } = *self;
+        // SAFETY: the caller's promise. A short row costs less once its length is a constant.
+        unsafe {
+            match self.count {
+                2 if !F::LISTED && !T::LISTED => self.rows_of::<M>(2),
+                3 if !F::LISTED && !T::LISTED => self.rows_of::<M>(3),
+                4 if !F::LISTED && !T::LISTED => self.rows_of::<M>(4),
+                count => self.rows_of::<M>(count),
+            }
+        }
+    }
+
+    /// Like [`each`](Self::each), given the grid's `count`.
+    #[inline(always)]
+    unsafe fn rows_of<M: Mover>(&self, count: usize) {
+        let Self { mut from, mut to, size, rows, pitch, .. } = *self;
         for _ in 0..rows {
             let mut index = 0;
             // SAFETY: every index is below `count`, and the rest is the promise of `copy`.
             unsafe {
-                if (F::IRREGULAR || T::IRREGULAR) && count >= LONG_LIST {
-                    while index + AHEAD < count {
-                        if F::IRREGULAR {
-                            prefetch(from.at(index + AHEAD));
+                if (from.is_erratic() || to.is_erratic()) && count >= LONG_LIST {
+                    let announce = |index: usize| {
+                        if from.is_erratic() {
+                            prefetch(from.at(index));
                         }
-                        if T::IRREGULAR {
-                            prefetch(to.at(index + AHEAD));
+                        if to.is_erratic() {
+                            prefetch(to.at(index));
                         }
-                        M::copy(from.at(index), to.at(index), size);
-                        index += 1;
+                    };
+                    (0..ITEMS_AHEAD).for_each(announce);
+                    while index + ITEMS_AHEAD + 4 <= count {
+                        for next in 0..4 {
+                            announce(index + next + ITEMS_AHEAD);
+                            M::copy(from.at(index + next), to.at(index + next), size);
+                        }
+                        index += 4;
                     }
                 }
                 while index + 4 <= count {
-                    M::copy(from.at(index), to.at(index), size);
-                    M::copy(from.at(index + 1), to.at(index + 1), size);
-                    M::copy(from.at(index + 2), to.at(index + 2), size);
-                    M::copy(from.at(index + 3), to.at(index + 3), size);
+                    for next in 0..4 {
+                        M::copy(from.at(index + next), to.at(index + next), size);
+                    }
                     index += 4;
                 }
                 while index < count {
@@ -212,17 +204,6 @@ impl<F: Places, T: Places> Grid<F, T> {
             }
             (from, to) = (from.shift(pitch.0), to.shift(pitch.1));
         }
-    }
-}
-
-/// Asks for the cache line at `address`.
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is a hint that is valid for any address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
 }
 

@@ -7,15 +7,16 @@ use std::ops::Range;
 use super::Instructions;
 #[cfg(target_arch = "x86_64")]
 use super::avx512;
-use super::kernels::{Grid, Listed, Places, Strided, UNCACHED};
+use super::kernels::{Grid, Level, UNCACHED};
+use super::places::{LINE, Listed, Places, Strided};
 use crate::tree::{Kind, Node};
 
 /// An item of at most this many pieces is moved a field at a time, across a block of items.
 const FEW_PIECES: u64 = 32;
 /// The memory that such a block reaches, which must stay in the first-level cache.
 const BLOCK_BYTES: u64 = 8 << 10;
-/// The bytes in a cache line.
-const LINE: usize = 64;
+/// Runs of this mean length keep main memory busy without masks.
+const LONG_RUN: usize = 32;
 /// A tile of a transpose: the bytes that it takes from each row of memory, and its rows.
 const TILE: (usize, usize) = (256, 32);
 /// The same for a transpose in main memory, where the processor can follow a few long rows.
@@ -57,6 +58,7 @@ pub(crate) unsafe fn transfer<D: Direction>(
     position: u64,
     packed: *mut u8,
     len: usize,
+    level: Level,
 ) {
     if len == 0 {
         return;
@@ -65,7 +67,7 @@ pub(crate) unsafe fn transfer<D: Direction>(
         return unsafe { run::<D>(first.wrapping_add(position as usize), packed, len) };
     } else if len as u64 == node.size() {
         // SAFETY: the range is the whole stream.
-        return unsafe { parts::<D>(node, first, 0..node.parts(), packed) };
+        return unsafe { parts::<D>(node, first, 0..node.parts(), packed, level) };
     }
     let range = position..position + len as u64;
     let packed_at = |position: u64| packed.wrapping_add((position - range.start) as usize);
@@ -79,7 +81,7 @@ pub(crate) unsafe fn transfer<D: Direction>(
         // SAFETY: the share is within the range.
         unsafe {
             match part.inner {
-                Some(inner) => transfer::<D>(inner, first, share.start, packed, len),
+                Some(inner) => transfer::<D>(inner, first, share.start, packed, len, level),
                 None => run::<D>(first.wrapping_add(share.start as usize), packed, len),
             }
         }
@@ -92,7 +94,7 @@ pub(crate) unsafe fn transfer<D: Direction>(
     if !whole.is_empty() {
         let packed = packed_at(node.part(whole.start).start);
         // SAFETY: these parts lie wholly within the range.
-        unsafe { parts::<D>(node, first, whole, packed) };
+        unsafe { parts::<D>(node, first, whole, packed, level) };
     }
     tail.into_iter().for_each(share_of);
 }
@@ -105,7 +107,13 @@ unsafe fn run<D: Direction>(scattered: *mut u8, packed: *mut u8, len: usize) {
 }
 
 /// Moves whole parts of `node`.
-unsafe fn parts<D: Direction>(node: &Node, first: *mut u8, indices: Range<u64>, packed: *mut u8) {
+unsafe fn parts<D: Direction>(
+    node: &Node,
+    first: *mut u8,
+    indices: Range<u64>,
+    packed: *mut u8,
+    level: Level,
+) {
     let Range { start, end } = indices.start as usize..indices.end as usize;
     let at = |offset: i64| first.wrapping_offset(offset as isize);
     // SAFETY: each arm hands on exactly those parts, and where the first of them is packed.
@@ -113,21 +121,30 @@ unsafe fn parts<D: Direction>(node: &Node, first: *mut u8, indices: Range<u64>, 
         match &node.kind {
             Kind::Run => run::<D>(first, packed, node.size() as usize),
             Kind::Repeat { stride, child, .. } => {
-                repeats::<D>(child, Strided::new(first, *stride).skip(start), end - start, packed);
+                repeats::<D>(
+                    child,
+                    Strided::new(first, *stride).skip(start),
+                    end - start,
+                    packed,
+                    level,
+                );
             }
             Kind::List { offsets, child } => {
-                let places = Listed { base: first, offsets: &offsets[start..end] };
-                items::<D>(child, places, end - start, packed, node.summary.ascending);
+                let places = Listed::new(node, first, &offsets[start..end]);
+                items::<D>(child, places, end - start, packed, node.summary.ascending, level);
             }
             Kind::Runs { offsets, starts } => {
                 let lens = starts[start..=end].windows(2).map(|pair| (pair[1] - pair[0]) as usize);
-                runs::<D>(offsets[start..end].iter().map(|&offset| at(offset)).zip(lens), packed);
+                let places = offsets[start..end].iter().map(|&offset| at(offset));
+                let len = (starts[end] - starts[start]) as usize;
+                let masks_pay = len < UNCACHED || len / LONG_RUN < end - start;
+                runs::<D>(places.zip(lens), packed, masks_pay);
             }
             Kind::Sequence { offsets, starts, children } => {
                 for index in start..end {
                     let packed = packed.wrapping_add((starts[index] - starts[start]) as usize);
                     let child = &children[index];
-                    parts::<D>(child, at(offsets[index]), 0..child.parts(), packed);
+                    parts::<D>(child, at(offsets[index]), 0..child.parts(), packed, level);
                 }
             }
         }
@@ -136,9 +153,14 @@ unsafe fn parts<D: Direction>(node: &Node, first: *mut u8, indices: Range<u64>, 
 
 /// Moves runs, each given as an address and a length.
 #[inline]
-unsafe fn runs<D: Direction>(runs: impl Iterator<Item = (*mut u8, usize)>, mut packed: *mut u8) {
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+unsafe fn runs<D: Direction>(
+    runs: impl Iterator<Item = (*mut u8, usize)>,
+    mut packed: *mut u8,
+    masks_pay: bool,
+) {
     #[cfg(target_arch = "x86_64")]
-    if Instructions::chosen() == Instructions::Avx512 {
+    if masks_pay && Instructions::chosen() == Instructions::Avx512 {
         // SAFETY: the caller's promise, and the processor has the instructions.
         return unsafe { avx512::runs::<D>(runs, packed) };
     }
@@ -150,7 +172,13 @@ unsafe fn runs<D: Direction>(runs: impl Iterator<Item = (*mut u8, usize)>, mut p
 }
 
 /// Moves `item` at `count` evenly spaced places.
-unsafe fn repeats<D: Direction>(item: &Node, places: Strided, count: usize, packed: *mut u8) {
+unsafe fn repeats<D: Direction>(
+    item: &Node,
+    places: Strided,
+    count: usize,
+    packed: *mut u8,
+    level: Level,
+) {
     let (size, width) = (item.size() as usize, item.summary.width() as usize);
     let apart = places.stride.unsigned_abs() >= width;
     #[cfg(target_arch = "x86_64")]
@@ -192,7 +220,7 @@ unsafe fn repeats<D: Direction>(item: &Node, places: Strided, count: usize, pack
             (item.parts() as usize, child.size() as usize)
         }
         // SAFETY: the caller's promise.
-        _ => return unsafe { items::<D>(item, places, count, packed, apart) },
+        _ => return unsafe { items::<D>(item, places, count, packed, apart, level) },
     };
     let (to, pitch) = (Strided::new(packed, len as i64), (places.stride, size as isize));
     // SAFETY: each row of the grid is one item.
@@ -202,17 +230,20 @@ unsafe fn repeats<D: Direction>(item: &Node, places: Strided, count: usize, pack
                 let from = Strided::new(places.first, *stride);
                 let grid = Grid { from, to, size: len, count: columns, rows: count, pitch };
                 if is_transpose(&grid) {
-                    tiles::<D>(grid);
+                    tiles::<D>(grid, level);
                 } else if columns > 16 && from.stride.unsigned_abs() <= 16 {
                     // Each row is worth a kernel of its own, which can fuse its pieces.
-                    items::<D>(item, places, count, packed, false);
+                    items::<D>(item, places, count, packed, false, level);
                 } else {
-                    pieces::<D>(grid);
+                    pieces::<D>(grid, level);
                 }
             }
             Kind::List { offsets, .. } => {
-                let from = Listed { base: places.first, offsets };
-                pieces::<D>(Grid { from, to, size: len, count: columns, rows: count, pitch });
+                let from = Listed::new(item, places.first, offsets);
+                pieces::<D>(
+                    Grid { from, to, size: len, count: columns, rows: count, pitch },
+                    level,
+                );
             }
             _ => unreachable!("only those two kinds have columns"),
         }
@@ -226,6 +257,7 @@ unsafe fn items<D: Direction>(
     count: usize,
     packed: *mut u8,
     apart: bool,
+    level: Level,
 ) {
     let packed = Strided::new(packed, item.size() as i64);
     // SAFETY: each branch moves the items at the first `count` places. Going a field at a time
@@ -236,15 +268,21 @@ unsafe fn items<D: Direction>(
             return avx512::masked::<D>(item.mask, places, packed, count);
         }
         if item.is_run() {
-            pieces::<D>(Grid::row(places, packed, item.size() as usize, count));
+            pieces::<D>(Grid::row(places, packed, item.size() as usize, count), level);
         } else if is_narrow(item) && count >= 4 && (D::PACKS || apart) {
             let block = (BLOCK_BYTES / item.summary.width().max(64)) as usize;
             for done in (0..count).step_by(block) {
-                fields::<D>(item, places.skip(done), packed.skip(done), block.min(count - done));
+                fields::<D>(
+                    item,
+                    places.skip(done),
+                    packed.skip(done),
+                    block.min(count - done),
+                    level,
+                );
             }
         } else {
             for index in 0..count {
-                parts::<D>(item, places.at(index), 0..item.parts(), packed.at(index));
+                parts::<D>(item, places.at(index), 0..item.parts(), packed.at(index), level);
             }
         }
     }
@@ -262,15 +300,21 @@ fn is_narrow(item: &Node) -> bool {
 }
 
 /// Moves each run of `item` for all `count` places before the next.
-unsafe fn fields<D: Direction>(item: &Node, places: impl Places, packed: Strided, count: usize) {
+unsafe fn fields<D: Direction>(
+    item: &Node,
+    places: impl Places,
+    packed: Strided,
+    count: usize,
+    level: Level,
+) {
     for part in (0..item.parts()).map(|index| item.part(index)) {
         let (places, packed) =
             (places.shift(part.offset as isize), packed.shift(part.start as isize));
         // SAFETY: this is one part of each item, and its share of that item's packed bytes.
         unsafe {
             match part.inner {
-                Some(inner) => fields::<D>(inner, places, packed, count),
-                None => pieces::<D>(Grid::row(places, packed, part.size as usize, count)),
+                Some(inner) => fields::<D>(inner, places, packed, count, level),
+                None => pieces::<D>(Grid::row(places, packed, part.size as usize, count), level),
             }
         }
     }
@@ -286,7 +330,7 @@ fn is_transpose(grid: &Grid<Strided, Strided>) -> bool {
 }
 
 /// Moves a transpose in tiles, so that each cache line is used up while it is at hand.
-unsafe fn tiles<D: Direction>(grid: Grid<Strided, Strided>) {
+unsafe fn tiles<D: Direction>(grid: Grid<Strided, Strided>, level: Level) {
     let cached = grid.rows * grid.count * grid.size < UNCACHED;
     let (width, height) = if cached { TILE } else { UNCACHED_TILE };
     let band = width / grid.pitch.0.unsigned_abs();
@@ -299,14 +343,14 @@ unsafe fn tiles<D: Direction>(grid: Grid<Strided, Strided>) {
             let (rows, count) = (band.min(grid.rows - row), height.min(grid.count - column));
             let tile = Grid { from: from.skip(column), to: to.skip(column), rows, count, ..grid };
             // SAFETY: the tiles cover the grid once, and its pieces do not overlap.
-            unsafe { pieces::<D>(tile) };
+            unsafe { pieces::<D>(tile, level) };
         }
     }
 }
 
 /// Moves a grid that is written as a pack.
 #[inline]
-unsafe fn pieces<D: Direction>(grid: Grid<impl Places, Strided>) {
+unsafe fn pieces<D: Direction>(grid: Grid<impl Places, Strided>, level: Level) {
     // SAFETY: the caller's promise.
-    unsafe { if D::PACKS { grid.copy() } else { grid.reversed().copy() } }
+    unsafe { if D::PACKS { grid.copy(level) } else { grid.reversed().copy(level) } }
 }

@@ -160,3 +160,43 @@ fn layouts_too_large_for_the_cache_move() -> crate::Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn long_pieces_stream_from_main_memory() -> crate::Result<()> {
+    let memory = noise(9973, 5).repeat(900);
+    for size in [128, 129, 191, 1000, 64 << 10] {
+        let (count, pitch) = (2 * ((2 << 20) / size + 1), size + 5);
+        let item = Layout::bytes(size).resized(0, pitch as i64)?;
+        let scrambled = || (0..count).map(|at| (at ^ 1) * pitch..(at ^ 1) * pitch + size);
+        let ragged = || (0..count).map(|at| at * pitch..at * pitch + size + at % 3);
+        let listed = |pieces: &mut dyn Iterator<Item = Range<usize>>| {
+            Layout::bytes(1).hindexed(pieces.map(|piece| (piece.start as i64, piece.len())))
+        };
+        let row = |at: usize| at * pitch + at / (count / 2) * 7;
+        let cases: [(Layout, Vec<Range<usize>>); 3] = [
+            (
+                item.hvector(2, count / 2, row(count / 2) as i64)?,
+                (0..count).map(|at| row(at)..row(at) + size).collect(),
+            ),
+            (listed(&mut scrambled())?, scrambled().collect()),
+            (listed(&mut ragged())?, ragged().collect()),
+        ];
+        for (layout, pieces) in cases {
+            let memory = &memory[..layout.true_upper_bound() as usize];
+            let (mut packed, mut unpacked) = (Vec::new(), vec![0; memory.len()]);
+            for piece in pieces {
+                packed.extend_from_slice(&memory[piece.clone()]);
+                unpacked[piece.clone()].copy_from_slice(&memory[piece]);
+            }
+            for instructions in Instructions::available() {
+                instructions.choose();
+                let (mut gathered, mut scattered) =
+                    (vec![0_u8; packed.len()], vec![0_u8; memory.len()]);
+                layout.pack(memory, &mut gathered)?;
+                layout.unpack(&packed, &mut scattered)?;
+                assert!(gathered == packed && scattered == unpacked, "{instructions:?} {layout:?}");
+            }
+        }
+    }
+    Ok(())
+}

@@ -3,6 +3,7 @@
 mod arrays;
 mod bad_input;
 mod elements;
+mod fences;
 mod kernels;
 mod known;
 mod model;

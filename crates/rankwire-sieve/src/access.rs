@@ -140,10 +140,13 @@ impl<'a> Access<'a> {
 
     /// Whether another open file holds a lock within `range`. False if there are no locks.
     pub fn is_locked_by_another(&mut self, range: Range<u64>) -> Result<bool, Error> {
-        self.stats.lock_calls += 1;
-        match self.handle.storage.is_locked(range.clone()) {
-            Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(false),
-            result => result.map_err(|cause| self.failure("test a lock on", range.start, cause)),
+        loop {
+            self.stats.lock_calls += 1;
+            return match self.handle.storage.is_locked(range.clone()) {
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
+                Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(false),
+                other => other.map_err(|cause| self.failure("test a lock on", range.start, cause)),
+            };
         }
     }
 

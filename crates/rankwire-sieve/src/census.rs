@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use rankwire_layout::{Kind, Node};
+use rankwire_layout::Node;
 
 use crate::request::Request;
 use crate::stream::Stream;
@@ -57,10 +57,7 @@ impl Census {
 }
 
 fn by_periods(a: &Stream, b: &Stream, len: u64) -> u64 {
-    let [period_a, period_b] = [a, b].map(|stream| match stream.layout.root().1.kind() {
-        Kind::Repeat { child, .. } => child.size(),
-        _ => stream.layout.size(),
-    });
+    let (period_a, period_b) = (a.period(), b.period());
     let period = (period_a / gcd(period_a, period_b)).saturating_mul(period_b);
     match (len - 1) / period {
         0 => by_walking(a, b, 0..len),

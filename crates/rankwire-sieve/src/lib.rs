@@ -59,7 +59,9 @@
 //!
 //! A sieved write puts back the bytes in its holes, which would undo what another writer had put
 //! there meanwhile. So every write takes byte-range locks, whether it sieves or not. Each writer,
-//! be it a thread or a process, opens the file for itself with [`SievedFile::update`].
+//! be it a thread or a process, opens the file for itself with [`SievedFile::update`]. One
+//! that sees another just ahead takes its windows in another order, so a write that fails may have
+//! stored any of its bytes, and not only the first.
 //!
 //! | Situation | What to do |
 //! |---|---|
@@ -84,6 +86,7 @@ compile_error!("rankwire-sieve needs the open-file-description locks of Linux or
 mod access;
 mod buffer;
 mod census;
+mod course;
 mod decomposition;
 mod disk;
 mod error;

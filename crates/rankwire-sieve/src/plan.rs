@@ -117,6 +117,11 @@ impl Plan {
         Self { request, buffer, gap, large, next: 0, edge: None }
     }
 
+    /// The first byte of the request that no window has served.
+    pub(crate) fn served(&self) -> u64 {
+        self.next
+    }
+
     /// Plans from byte `next` of the request on without touching a hole.
     pub(crate) fn stop_sieving(&mut self, next: u64) {
         (self.gap, self.next, self.edge) = (None, next, None);

@@ -79,8 +79,11 @@ impl Request {
         data: &[T],
         direction: Direction,
     ) -> Result<Self, Error> {
-        let [selected, given] = [selection.element(), T::SHAPE].map(ToString::to_string);
-        if selected != given || selection.element_size() != size_of::<T>() {
+        if selection.element().fingerprint != T::SHAPE.fingerprint {
+            let [selected, mut given] = [selection.element(), T::SHAPE].map(ToString::to_string);
+            if selected == given {
+                given += " with another size or other offsets";
+            }
             return Err(Error::WrongElement { selection: selected, data: given });
         } else if data.len() != selection.memory_len() {
             return Err(Error::WrongLength { selection: selection.memory_len(), data: data.len() });

@@ -17,10 +17,11 @@ pub enum Lock {
 ///
 /// Files on disk need no implementation: see [`SievedFile::open`](crate::SievedFile::open).
 /// Implement this for another back end, or to inject faults in a test. Each call to a method that
-/// reads, writes, locks or unlocks counts as one system call, and is repeated if it fails with
+/// reads, writes or deals with locks counts as one system call, and is repeated if it fails with
 /// [`io::ErrorKind::Interrupted`].
 pub trait Storage: Send {
-    /// Reads some bytes and returns their number, which is 0 only at the end of the file.
+    /// Reads some bytes and returns their number, which is 0 only at the end of the file. The rest
+    /// of `buffer` must stay as it is.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
 
     /// Writes some bytes and returns their number. Bytes skipped past the end read as zero.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rankwire_layout::{Cursor, Layout};
+use rankwire_layout::{Cursor, Kind, Layout};
 
 /// Positions count from the start of the request, and callers keep them within it.
 #[derive(Clone, Debug)]
@@ -23,6 +23,14 @@ impl Stream {
     pub(crate) fn piece(&self, range: Range<u64>) -> (i64, u64) {
         let piece = self.cursor(range.start).next_piece(range.end - range.start);
         piece.map_or((0, 0), |piece| (piece.displacement(), piece.size()))
+    }
+
+    /// The bytes after which its pieces repeat, or else all of the layout's.
+    pub(crate) fn period(&self) -> u64 {
+        match self.layout.root().1.kind() {
+            Kind::Repeat { child, .. } => child.size(),
+            _ => self.layout.size(),
+        }
     }
 
     pub(crate) fn pieces_in(&self, range: Range<u64>) -> u64 {

@@ -1,13 +1,17 @@
 //! Carrying out a plan.
 
+use std::ops::Range;
+
 use rankwire_layout::Element;
 
 use crate::access::{Access, with_request};
 use crate::buffer::Buffer;
 use crate::census::Census;
+use crate::course::Course;
 use crate::error::Error;
 use crate::memory::{Source, Target};
 use crate::plan::{LOCK_SPAN, Plan, Route, Window};
+use crate::request::Request;
 use crate::stats::Stats;
 use crate::storage::Lock;
 
@@ -56,7 +60,7 @@ pub(crate) fn read<T: Element>(
 pub(crate) fn write<T: Element>(
     mut access: Access<'_>,
     Scratch { buffer, census }: &mut Scratch,
-    mut plan: Plan,
+    plan: Plan,
     atomic: bool,
     data: &[T],
 ) -> Result<Stats, Error> {
@@ -65,10 +69,13 @@ pub(crate) fn write<T: Element>(
     if atomic && request.len > 0 {
         access.lock_whole(request.span(), Lock::Exclusive)?;
     }
-    while let Some(Window { file, data, route }) = plan.next() {
+    let mut course = Course::new(plan);
+    // Where the last window had its pieces, if the rest of it is zero.
+    let mut on_zeros = None;
+    while let Some(Window { file, data, route }) = course.next(&mut access) {
         if route == Route::Sieved {
             if !atomic && !access.lock(file.clone(), Lock::Exclusive)? {
-                plan.stop_sieving(data.start);
+                course.stop_sieving(data.start);
                 continue;
             }
         } else if !access.holds(&file) {
@@ -81,12 +88,37 @@ pub(crate) fn write<T: Element>(
             continue;
         }
         let window = buffer.for_window(&file)?;
+        let last = on_zeros.take();
         if route == Route::Sieved {
             let got = access.read(file.start, window)?;
-            window[got..].fill(0);
+            on_zeros = (got == 0).then(|| Stencil::of(&request, &data, file.start, window));
+            if got > 0 || on_zeros != last {
+                window[got..].fill(0);
+            }
         }
         source.copy_to(data, file.start, window);
         access.write(file.start, window)?;
     }
     Ok(with_request(access.finish()?, request.len, 0, census.count(&request, request.len)))
+}
+
+/// Equal for two windows of a request only if their pieces cover the same bytes of the buffer. Past
+/// the end of the file, the second then finds its holes cleared by the first.
+#[derive(PartialEq, Eq)]
+struct Stencil {
+    window: Range<*const u8>,
+    /// Where the first piece starts, in the window and in the period of the view.
+    start: (u64, u64),
+    useful_bytes: u64,
+}
+
+impl Stencil {
+    fn of(request: &Request, data: &Range<u64>, offset: u64, window: &[u8]) -> Self {
+        let phase = (request.file.skip + data.start) % request.file.period();
+        Self {
+            window: window.as_ptr_range(),
+            start: (request.offset(data.start) - offset, phase),
+            useful_bytes: data.end - data.start,
+        }
+    }
 }

@@ -121,3 +121,31 @@ fn an_atomic_call_holds_one_lock_and_needs_it() -> Result {
     assert_eq!(ram.state().bytes, b"");
     Ok(())
 }
+
+#[test]
+fn an_interrupted_look_for_a_lock_is_repeated() -> Result {
+    let (_, mut file) =
+        Ram::open(State { interrupts: true, neighbour: 4..5, ..State::default() }, SMALL)?;
+    assert!(file.access().is_locked_by_another(0..8)?);
+    Ok(())
+}
+
+#[test]
+fn a_writer_skips_ahead_of_a_neighbour_and_comes_back() -> Result {
+    const MIB: u64 = 1 << 20;
+    let (view, data) = (strided(0, 1000, 4096)?, stamped(1000).repeat(24 << 8));
+    let write = |neighbour| -> Result<_> {
+        let (ram, mut file) = Ram::open(State { neighbour, ..State::default() }, Options::new())?;
+        file.write_view(&view, 0, &data)?;
+        let State { bytes, log, unlocked_writes, .. } = std::mem::take(&mut *ram.state());
+        assert_eq!(unlocked_writes, 0);
+        let window =
+            |call| if let Call::Write(range) = call { Some(range.start / MIB) } else { None };
+        Ok((bytes, log.into_iter().filter_map(window).collect::<Vec<_>>()))
+    };
+    let (alone, beside) = (write(0..0)?, write(MIB..2 * MIB)?);
+    assert_eq!(alone.1, Vec::from_iter(0..24));
+    assert_eq!(beside.1, Vec::from_iter((0..1).chain(13..24).chain(1..13)));
+    assert!(alone.0 == beside.0);
+    Ok(())
+}

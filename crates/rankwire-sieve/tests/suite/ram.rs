@@ -29,6 +29,8 @@ pub struct State {
     /// The locks that it grants before it has no more.
     pub locks_left: Option<u64>,
     pub host_only_locks: bool,
+    /// Where somebody else is seen to hold a lock.
+    pub neighbour: Range<u64>,
     pub capacity: Option<usize>,
     /// Fails reads from this offset on.
     pub damaged_from: Option<u64>,
@@ -114,6 +116,11 @@ impl Storage for Ram {
 
     fn has_global_locks(&self) -> bool {
         !self.state().host_only_locks
+    }
+
+    fn is_locked(&mut self, range: Range<u64>) -> io::Result<bool> {
+        let state = self.call()?;
+        Ok(state.neighbour.start < range.end && range.start < state.neighbour.end)
     }
 
     fn size(&mut self) -> io::Result<u64> {

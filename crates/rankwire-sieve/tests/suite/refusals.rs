@@ -83,3 +83,24 @@ fn files_that_cannot_serve_are_refused_by_name() -> Result {
     assert_eq!(fs::read(&path)?, b"precious");
     Ok(())
 }
+
+#[test]
+fn a_selection_refuses_an_element_with_the_same_fields_at_other_offsets() -> Result {
+    #[derive(Clone, Copy, Element)]
+    #[repr(C, packed(2))]
+    struct Tight(u16, u32);
+    #[derive(Clone, Copy, Element)]
+    #[repr(C, align(8))]
+    struct Early(Tight);
+    #[derive(Clone, Copy, Element)]
+    #[repr(C)]
+    struct Loose(u16, u32);
+    #[derive(Clone, Copy, Element)]
+    #[repr(C)]
+    struct Late(Loose);
+
+    let (_, mut file) = Ram::holding(b"", Options::new())?;
+    let part = Selection::indexed::<Early>(1, [0])?;
+    assert!(message(file.write(&part, &[Late(Loose(1, 2))])).contains("other offsets"));
+    Ok(())
+}

@@ -7,6 +7,7 @@ use rankwire_sieve::layout::{Layout, as_bytes};
 use rankwire_sieve::{Error, Mode, Options, SievedFile, View};
 use tempfile::NamedTempFile;
 
+use crate::ram::Ram;
 use crate::{Result, stamped, strided};
 
 /// Runs `test` on a file that holds `bytes`, with sieving, with a tiny buffer, and without sieving.
@@ -146,5 +147,21 @@ fn a_file_that_cannot_be_read_is_written_without_sieving() -> Result {
     let mut file = SievedFile::open_with(&path, OpenOptions::new().write(true))?;
     let stats = file.write_view(&strided(0, 1, 2)?, 0, b"abc")?;
     assert_eq!((stats.reads(), &*fs::read(&path)?), (0, &b"a.b.c."[..]));
+    Ok(())
+}
+
+#[test]
+fn no_window_of_a_new_file_leaves_its_bytes_in_the_holes_of_the_next() -> Result {
+    // The buffer holds a whole number of some of these repeats, and not of others.
+    let layouts = [(0, 1, 1, 2), (3, 5, 3, 16), (0, 2, 7, 24), (1, 3, 2, 128), (0, 40, 8, 192)];
+    for (displacement, first, second, extent) in layouts {
+        let blocks = [(0, first), (first as i64 + 3, second)];
+        let repeat =
+            Layout::bytes(1).hindexed(blocks.into_iter().filter(|block| block.0 < extent))?;
+        let view = View::new(displacement, &repeat.resized(0, extent)?)?;
+        let (ram, mut file) = Ram::holding(&[], Options::new().with_write_buffer(64))?;
+        file.write_view(&view, 1, &[0xFF_u8; 500])?;
+        assert_eq!(ram.state().bytes.iter().filter(|&&byte| byte != 0).count(), 500, "{view:?}");
+    }
     Ok(())
 }

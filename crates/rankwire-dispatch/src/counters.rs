@@ -9,38 +9,63 @@ use std::cell::Cell;
 ///
 /// [`Envelope::size`]: crate::group::Envelope::size
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Counters {
+    sent: Direction,
+    received: Direction,
+    largest: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Direction {
+    messages: u64,
+    bytes: u64,
+    two_phase: u64,
+}
+
+impl Counters {
     /// The messages sent.
-    pub messages_sent: u64,
+    pub fn messages_sent(&self) -> u64 {
+        self.sent.messages
+    }
+
     /// The messages received.
-    pub messages_received: u64,
+    pub fn messages_received(&self) -> u64 {
+        self.received.messages
+    }
+
     /// The bytes sent.
-    pub bytes_sent: u64,
+    pub fn bytes_sent(&self) -> u64 {
+        self.sent.bytes
+    }
+
     /// The bytes received.
-    pub bytes_received: u64,
+    pub fn bytes_received(&self) -> u64 {
+        self.received.bytes
+    }
+
     /// The messages sent that were over the threshold.
-    pub two_phase_sent: u64,
+    pub fn two_phase_sent(&self) -> u64 {
+        self.sent.two_phase
+    }
+
     /// The messages received that were over the threshold.
-    pub two_phase_received: u64,
+    pub fn two_phase_received(&self) -> u64 {
+        self.received.two_phase
+    }
+
     /// The bytes of the largest message in either direction.
-    pub largest_message: usize,
+    pub fn largest_message(&self) -> usize {
+        self.largest
+    }
 }
 
 /// The running counters of a dispatcher.
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
     group: String,
-    sent: Direction,
-    received: Direction,
+    sent: Cell<Direction>,
+    received: Cell<Direction>,
     largest: Cell<usize>,
-}
-
-#[derive(Debug, Default)]
-struct Direction {
-    messages: Cell<u64>,
-    bytes: Cell<u64>,
-    two_phase: Cell<u64>,
 }
 
 impl Tally {
@@ -59,10 +84,12 @@ impl Tally {
     }
 
     #[inline]
-    fn count(&self, direction: &Direction, bytes: usize, two_phase: bool) {
-        direction.messages.update(|messages| messages + 1);
-        direction.bytes.update(|total| total + bytes as u64);
-        direction.two_phase.update(|messages| messages + u64::from(two_phase));
+    fn count(&self, direction: &Cell<Direction>, bytes: usize, two_phase: bool) {
+        direction.update(|so_far| Direction {
+            messages: so_far.messages + 1,
+            bytes: so_far.bytes + bytes as u64,
+            two_phase: so_far.two_phase + u64::from(two_phase),
+        });
         if bytes > self.largest.get() {
             self.note_largest(bytes);
         }
@@ -75,14 +102,6 @@ impl Tally {
     }
 
     pub(crate) fn read(&self) -> Counters {
-        Counters {
-            messages_sent: self.sent.messages.get(),
-            messages_received: self.received.messages.get(),
-            bytes_sent: self.sent.bytes.get(),
-            bytes_received: self.received.bytes.get(),
-            two_phase_sent: self.sent.two_phase.get(),
-            two_phase_received: self.received.two_phase.get(),
-            largest_message: self.largest.get(),
-        }
+        Counters { sent: self.sent.get(), received: self.received.get(), largest: self.largest.get() }
     }
 }

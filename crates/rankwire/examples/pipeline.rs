@@ -73,7 +73,7 @@ fn feed(post: &Dispatcher) -> Result<Vec<(u64, Outcome)>> {
         post.send(worker, STOP, &())?;
     }
     let sent = post.counters();
-    println!("sent {} bytes, the largest event {}", sent.bytes_sent, sent.largest_message);
+    println!("sent {} bytes, the largest event {}", sent.bytes_sent(), sent.largest_message());
     Ok(outcomes)
 }
 

@@ -1,9 +1,10 @@
 //! Looking for a message before waiting for one.
 
 use rankwire_codec::Decode;
-use rankwire_group::hooks::{Message, Operation, step};
+use rankwire_group::hooks::{Operation, step};
 use rankwire_group::{self as group, Envelope, Source, Tag};
 
+use crate::transfer::Arrival;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -53,8 +54,8 @@ impl Dispatcher {
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<Option<(T, Envelope)>, Error> {
-        let (operation, message) = self.try_match("try_recv", source.into(), tag.into())?;
-        message.map(|message| self.receive(&operation, message)).transpose()
+        let (operation, head) = self.try_match("try_recv", source.into(), tag.into())?;
+        head.map(|head| self.receive(&operation, head)).transpose()
     }
 
     /// [`try_recv`](Self::try_recv) into a value, as [`recv_into`](Self::recv_into) does.
@@ -64,8 +65,8 @@ impl Dispatcher {
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<Option<Envelope>, Error> {
-        let (operation, message) = self.try_match("try_recv_into", source.into(), tag.into())?;
-        message.map(|message| self.receive_into(&operation, message, value)).transpose()
+        let (operation, head) = self.try_match("try_recv_into", source.into(), tag.into())?;
+        head.map(|head| self.receive_into(&operation, head, value)).transpose()
     }
 
     fn try_match(
@@ -73,10 +74,10 @@ impl Dispatcher {
         name: &'static str,
         source: Source,
         tag: Tag,
-    ) -> Result<(Operation<'_>, Option<Message>), group::Error> {
+    ) -> Result<(Operation<'_>, Option<Arrival>), group::Error> {
         let operation = Operation::begin(&self.twin, name)?.with(source, tag)?;
         let message = self.look(&operation).and_then(|_| self.link.wire.take_queued(source, tag));
-        Ok((operation, message))
+        Ok((operation, message.map(|message| self.link.receive_head(&operation, message))))
     }
 
     fn look(&self, operation: &Operation<'_>) -> Option<Envelope> {

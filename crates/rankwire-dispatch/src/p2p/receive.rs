@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rankwire_codec::hooks::{Head, decode_whole, decode_whole_into};
 use rankwire_codec::{self as codec, Decode};
-use rankwire_group::hooks::{Message, Operation, as_step};
+use rankwire_group::hooks::{Operation, as_step};
 use rankwire_group::{Envelope, Source, Tag};
 
 use crate::transfer::{Arrival, Outcome, Receiving, Slot, Target};
@@ -27,7 +27,7 @@ impl Dispatcher {
         tag: impl Into<Tag>,
     ) -> Result<(T, Envelope), Error> {
         let operation = Operation::begin(&self.twin, "recv")?.with(source, tag)?;
-        self.receive(&operation, operation.match_message()?)
+        self.receive(&operation, self.link.await_head(&operation)?)
     }
 
     /// [`recv`](Self::recv) into a value whose allocations are reused, which is several times
@@ -45,25 +45,24 @@ impl Dispatcher {
         tag: impl Into<Tag>,
     ) -> Result<Envelope, Error> {
         let operation = Operation::begin(&self.twin, "recv_into")?.with(source, tag)?;
-        self.receive_into(&operation, operation.match_message()?, value)
+        self.receive_into(&operation, self.link.await_head(&operation)?, value)
     }
 
     #[inline]
     pub(super) fn receive<T: Decode>(
         &self,
         operation: &Operation<'_>,
-        message: Message,
+        arrival: Arrival,
     ) -> Result<(T, Envelope), Error> {
         let limits = self.link.framing.limits;
-        let (envelope, value) =
-            match self.read(operation, message, |head| decode_whole(head, limits)) {
-                Read::Whole(envelope, value) => (envelope, value),
-                Read::Begun(arrival) => {
-                    let slot = Rc::new(Slot::owning(None));
-                    let (envelope, result) = self.receive_body(operation, arrival, slot.clone());
-                    (envelope, result.map(|()| slot.take()))
-                }
-            };
+        let (envelope, value) = match self.read(arrival, |head| decode_whole(head, limits)) {
+            Read::Whole(envelope, value) => (envelope, value),
+            Read::Begun(arrival) => {
+                let slot = Rc::new(Slot::owning(None));
+                let (envelope, result) = self.receive_body(operation, arrival, slot.clone());
+                (envelope, result.map(|()| slot.take()))
+            }
+        };
         Ok((conclude::<T, _>(operation, envelope, value)?, envelope))
     }
 
@@ -71,12 +70,12 @@ impl Dispatcher {
     pub(super) fn receive_into<T: Decode>(
         &self,
         operation: &Operation<'_>,
-        message: Message,
+        arrival: Arrival,
         value: &mut T,
     ) -> Result<Envelope, Error> {
         let limits = self.link.framing.limits;
         let (envelope, result) =
-            match self.read(operation, message, |head| decode_whole_into(value, head, limits)) {
+            match self.read(arrival, |head| decode_whole_into(value, head, limits)) {
                 Read::Whole(envelope, result) => (envelope, result),
                 Read::Begun(arrival) => {
                     self.receive_body(operation, arrival, Rc::new(Slot::borrowing(value)))
@@ -85,19 +84,13 @@ impl Dispatcher {
         conclude::<T, _>(operation, envelope, result).map(|()| envelope)
     }
 
-    /// Waits for a head, and decodes it if it is the whole message. That allocates nothing.
+    /// Decodes a head that is the whole message, which allocates nothing.
     #[inline]
     fn read<R>(
         &self,
-        operation: &Operation<'_>,
-        message: Message,
+        arrival: Arrival,
         decode: impl FnOnce(&Head<'_>) -> Result<R, codec::Error>,
     ) -> Read<R> {
-        // SAFETY: the wait neither returns nor unwinds before the head is here.
-        let arrival = unsafe { self.link.arrival(message) };
-        if !arrival.is_here() {
-            operation.wait(|_| arrival.is_here().then_some(()));
-        }
         let head = arrival.head();
         if head.body_len() > 0 {
             return Read::Begun(arrival);

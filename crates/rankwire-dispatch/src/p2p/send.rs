@@ -53,7 +53,7 @@ impl Dispatcher {
         let receiving = sending.with(source, tag)?;
         if dest == self.rank() {
             self.send_copy(&sending, tag, value)?;
-            return self.receive_into(&receiving, receiving.match_message()?, target);
+            return self.receive_into(&receiving, self.link.await_head(&receiving)?, target);
         }
         let parcel =
             self.link.encode(value).map_err(|cause| Error::unencodable(&sending, cause))?;
@@ -62,7 +62,7 @@ impl Dispatcher {
             // SAFETY: nothing returns or unwinds from here before the send is finished.
             let send =
                 unsafe { Sending::start(&self.link, (dest, tag), parcel, None, Mode::Standard) };
-            let received = receiving.match_message().map_err(Error::from);
+            let received = self.link.await_head(&receiving).map_err(Error::from);
             let received = received.and_then(|head| self.receive_into(&receiving, head, target));
             sending.wait(|_| send.advance().then_some(()));
             received

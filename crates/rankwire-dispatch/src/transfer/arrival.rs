@@ -1,13 +1,15 @@
 //! A head on its way into a buffer.
 
 use rankwire_codec::hooks::Head;
-use rankwire_group::hooks::{Message, Request, Span};
-use rankwire_group::{Envelope, Source, Tag};
+use rankwire_group::hooks::{Message, Operation, Request, Span};
+use rankwire_group::{self as group, Envelope, Source, Tag};
 
 use super::{Link, or_fail};
 
 /// MPI sends a message of this size at once, so receiving it waits for nobody.
 const ARRIVES_WHOLE: usize = 256;
+/// Up to this length, a blocking receive makes room for the longest head before one has come.
+const ROOM_IN_ADVANCE: usize = 1 << 20;
 
 /// A matched head. It must not be dropped before it [is here](Self::is_here).
 #[derive(Debug)]
@@ -21,7 +23,7 @@ pub(crate) struct Arrival {
 
 impl Arrival {
     #[inline]
-    pub(crate) fn is_here(&self) -> bool {
+    pub(super) fn is_here(&self) -> bool {
         self.request.test()
     }
 
@@ -45,21 +47,50 @@ impl Arrival {
 }
 
 impl Link {
+    /// Waits for the next head for the operation's peer and tag, until it is here.
+    #[inline]
+    pub(crate) fn await_head(&self, operation: &Operation<'_>) -> Result<Arrival, group::Error> {
+        let longest = self.framing.threshold.saturating_add(Head::LONG_LEN);
+        if longest <= ROOM_IN_ADVANCE {
+            let mut buffer = self.head_buffer(longest);
+            let room = or_fail(Span::bytes(buffer.as_mut_ptr(), longest));
+            // SAFETY: only heads travel on this wire, and all members have the same threshold.
+            match unsafe { self.wire.receive_directly(operation.peer(), &room, operation) } {
+                Some(envelope) => {
+                    return Ok(Arrival { envelope, buffer, request: Request::default() });
+                }
+                None => self.heads.put_bytes(buffer),
+            }
+        }
+        Ok(self.receive_head(operation, operation.match_message()?))
+    }
+
+    /// Waits until a matched head is here.
+    pub(crate) fn receive_head(&self, operation: &Operation<'_>, message: Message) -> Arrival {
+        // SAFETY: the wait neither returns nor unwinds before the head is here.
+        let arrival = unsafe { self.arrival(message) };
+        operation.wait(|_| arrival.is_here().then_some(()));
+        arrival
+    }
+
+    #[inline]
+    fn head_buffer(&self, len: usize) -> Vec<u8> {
+        let buffer = self.heads.take();
+        if buffer.len() < len { vec![0; len] } else { buffer }
+    }
+
     /// Starts to receive a head, unless a probe has.
     ///
     /// # Safety
     ///
     /// The arrival is kept until it is here.
     #[inline]
-    pub(crate) unsafe fn arrival(&self, message: Message) -> Arrival {
+    pub(super) unsafe fn arrival(&self, message: Message) -> Arrival {
         let envelope = message.envelope();
         if message.is_stand_in() {
             return self.take_probed(envelope);
         }
-        let (mut buffer, len) = (self.heads.take(), envelope.size());
-        if buffer.len() < len {
-            buffer = vec![0; len];
-        }
+        let (mut buffer, len) = (self.head_buffer(envelope.size()), envelope.size());
         let span = or_fail(Span::bytes(buffer.as_mut_ptr(), len));
         // SAFETY: the span has the message's size, and the caller keeps its buffer.
         let request = or_fail(unsafe {

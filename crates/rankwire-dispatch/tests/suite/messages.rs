@@ -174,14 +174,14 @@ fn counters_follow_the_messages(world: &Group) -> Result<()> {
         }
     }
     let counters = post.with_label("a clone").counters();
-    let sent = (counters.messages_sent, counters.bytes_sent, counters.two_phase_sent);
+    let sent = (counters.messages_sent(), counters.bytes_sent(), counters.two_phase_sent());
     let received =
-        (counters.messages_received, counters.bytes_received, counters.two_phase_received);
+        (counters.messages_received(), counters.bytes_received(), counters.two_phase_received());
     let (busy, idle) = if post.rank() == 0 { (sent, received) } else { (received, sent) };
-    assert_eq!((busy, idle, counters.largest_message), ((3, 2103, 1), (0, 0, 0), 1001));
+    assert_eq!((busy, idle, counters.largest_message()), ((3, 2103, 1), (0, 0, 0), 1001));
 
     post.all_gather(&bytes(0, 2000))?;
-    assert_eq!(post.counters().two_phase_received, counters.two_phase_received + 2);
-    assert_eq!(post.counters().largest_message, 2002);
+    assert_eq!(post.counters().two_phase_received(), counters.two_phase_received() + 2);
+    assert_eq!(post.counters().largest_message(), 2002);
     Ok(())
 }

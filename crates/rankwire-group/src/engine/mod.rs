@@ -3,6 +3,7 @@
 pub(crate) mod agreement;
 pub(crate) mod close;
 mod desertion;
+mod direct;
 mod lanes;
 mod matcher;
 mod message;

@@ -64,6 +64,7 @@ pub struct Wire {
     listening: Cell<bool>,
     desertion: RefCell<Desertion>,
     sent_to_self: Cell<usize>,
+    pub(super) direct_receives: Cell<u32>,
 }
 
 impl Wire {
@@ -88,6 +89,7 @@ impl Wire {
             listening: Cell::new(false),
             desertion: RefCell::default(),
             sent_to_self: Cell::new(0),
+            direct_receives: Cell::new(0),
         })
     }
 
@@ -255,6 +257,13 @@ impl Wire {
         self.matcher.borrow_mut().peek(source, tag).map(|queued| Message(queued.0.open()))
     }
 
+    /// Whether no receive is posted, and no queued message fits.
+    #[inline]
+    pub(super) fn is_clear_for(&self, source: Source, tag: Tag) -> bool {
+        let mut matcher = self.matcher.borrow_mut();
+        !matcher.has_receives() && matcher.peek(source, tag).is_none()
+    }
+
     /// Matches arriving messages while receives wait, and says whether some still do.
     #[inline]
     pub(super) fn serve_receives(&self) -> bool {
@@ -274,16 +283,14 @@ impl Wire {
     #[inline]
     pub(super) fn pull(&self) -> bool {
         let Some(matched) = self.comm.probe(None).or_fail() else { return false };
-        self.balance.set(self.balance.get() - 1);
+        let is_data = self.note_match(matched.source, matched.tag);
         let message = Message(matched);
-        let (source, tag) = (message.envelope().source(), message.envelope().tag());
-        if message.code() == SIGNAL {
-            self.desertion.borrow_mut().hear(source, tag);
+        if !is_data {
             // SAFETY: a signal is empty.
             Span::bytes(null(), 0).and_then(|span| unsafe { message.receive_now(&span) }).or_fail();
             return true;
         }
-        self.sent_to_self.set(self.sent_to_self.get() - usize::from(source == self.rank()));
+        let (source, tag) = (message.envelope().source(), message.envelope().tag());
         let sink = self.matcher.borrow_mut().claim(source, tag);
         match sink {
             Some(Sink::Receiver(receiver)) => receiver.matched(message),
@@ -291,6 +298,19 @@ impl Wire {
             None => self.matcher.borrow_mut().queue(source, tag, message),
         }
         true
+    }
+
+    /// Counts a message that has left MPI's queue, and says whether it is more than a signal.
+    #[inline]
+    pub(super) fn note_match(&self, source: usize, mpi_tag: u32) -> bool {
+        self.balance.set(self.balance.get() - 1);
+        let (tag, code) = type_code::split(mpi_tag);
+        if code == SIGNAL {
+            self.desertion.borrow_mut().hear(source, tag);
+        } else if source == self.rank() {
+            self.sent_to_self.set(self.sent_to_self.get() - 1);
+        }
+        code != SIGNAL
     }
 
     /// Whether no further message can come from `source` while this rank waits. Call it again and

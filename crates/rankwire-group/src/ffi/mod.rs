@@ -2,6 +2,7 @@
 
 mod collective;
 mod comm;
+mod direct;
 #[cfg(feature = "mpi-0_8")]
 mod foreign;
 mod message;
@@ -10,6 +11,7 @@ mod span;
 
 pub(crate) use collective::{Counts, Reduction};
 pub(crate) use comm::Comm;
+pub(crate) use direct::DirectReceive;
 pub(crate) use message::Matched;
 pub use message::Request;
 pub(crate) use process::{abort, finalize, initialize, tag_bound, world_rank, world_size};

@@ -102,6 +102,10 @@ impl Tally {
     }
 
     pub(crate) fn read(&self) -> Counters {
-        Counters { sent: self.sent.get(), received: self.received.get(), largest: self.largest.get() }
+        Counters {
+            sent: self.sent.get(),
+            received: self.received.get(),
+            largest: self.largest.get(),
+        }
     }
 }

@@ -36,7 +36,7 @@ fn main() -> ExitCode {
             || records(shrunk(10_000)),
             [postcard(3.0), postcard(1.2)],
         )?;
-        for kib in [2, 4, 8, 16, 32, 64].into_iter().take(if suite.tiny() { 1 } else { 6 }) {
+        for kib in [4, 8, 16, 32, 64, 128].into_iter().take(if suite.tiny() { 1 } else { 6 }) {
             compare_phases(suite, pair, kib)?;
         }
         scaling::measure(suite, pair)

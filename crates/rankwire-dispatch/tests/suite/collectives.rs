@@ -1,5 +1,8 @@
 //! Collectives of values.
 
+use std::borrow::Cow;
+use std::process::Command;
+
 use anyhow::Result;
 use rankwire_dispatch::codec::{ErrorKind as Cause, Limits};
 use rankwire_dispatch::group::{Group, Source, Tag};
@@ -124,5 +127,30 @@ fn a_member_that_refuses_a_value_holds_up_nobody(world: &Group) -> Result<()> {
         refused_by_rank_0(post.all_reduce(value(), |left, _| left).map(drop), two_phase);
         assert_eq!(post.exchange([(rank, rank)])?, [(rank, rank)]);
     }
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn a_broadcast_leaves_the_memory_of_the_root_alone(world: &Group) -> Result<()> {
+    static READ_ONLY: [u8; 100_000] = [7; 100_000];
+    let post = Dispatcher::new(world)?;
+    let mut table = Cow::Borrowed(&READ_ONLY[..post.rank() * READ_ONLY.len()]);
+    post.broadcast(1, &mut table)?;
+    assert!(*table == READ_ONLY);
+    Ok(())
+}
+
+/// On many ranks, both MPIs broadcast by a scatter and an all-gather, in which the root receives.
+#[test]
+fn so_does_a_broadcast_that_scatters_and_gathers() -> Result<()> {
+    let output = Command::new(std::env::current_exe()?)
+        .args(["--exact", "collectives::a_broadcast_leaves_the_memory_of_the_root_alone::mpi"])
+        .env("MPIR_CVAR_BCAST_INTRA_ALGORITHM", "scatter_ring_allgather")
+        .env("MPIR_CVAR_DEVICE_COLLECTIVES", "none")
+        .env("OMPI_MCA_coll_tuned_use_dynamic_rules", "1")
+        .env("OMPI_MCA_coll_tuned_bcast_algorithm", "scatter_allgather_ring")
+        .output()?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(text.contains(" 1 passed"), "{text}");
     Ok(())
 }

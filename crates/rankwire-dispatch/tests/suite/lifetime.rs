@@ -2,6 +2,7 @@
 
 use std::mem::forget;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use rankwire_dispatch::group::{self, Group, Source, Tag};
@@ -84,6 +85,10 @@ fn unreceived_messages_are_discarded_with_a_warning(world: &Group) -> Result<()>
     Ok(())
 }
 
+fn is_deserted(error: Error) -> bool {
+    matches!(error.kind(), ErrorKind::Group(group::ErrorKind::Deserted(_)))
+}
+
 #[mpi_test(ranks = 2)]
 fn waiting_for_a_rank_that_has_finished_is_an_error(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
@@ -91,8 +96,6 @@ fn waiting_for_a_rank_that_has_finished_is_an_error(world: &Group) -> Result<()>
         // A body that still waits must not hide that nothing else will come.
         return Ok(post.isend(0, 1, Stamped::new(1, 0, LARGE)).map(drop)?);
     }
-    let is_deserted =
-        |error: Error| matches!(error.kind(), ErrorKind::Group(group::ErrorKind::Deserted(_)));
     assert!(is_deserted(post.recv::<u8>(1, 0).unwrap_err()));
     assert!(is_deserted(post.probe(Source::Any, 0).unwrap_err()));
     assert!(is_deserted(post.irecv::<u8>(1, 0)?.wait().unwrap_err()));
@@ -101,6 +104,26 @@ fn waiting_for_a_rank_that_has_finished_is_an_error(world: &Group) -> Result<()>
     let sent = list.push(post.irecv::<Stamped>(1, 1)?);
     assert!(is_deserted(list.wait_all().unwrap_err()));
     assert!(list.take(sent)?.0 == Stamped::new(1, 0, LARGE));
+    Ok(())
+}
+
+#[mpi_test(ranks = 2, timeout = 20)]
+fn a_long_wait_gets_its_message_and_later_hears_that_the_sender_has_left(
+    world: &Group,
+) -> Result<()> {
+    let post = Dispatcher::new(world)?;
+    let peer = 1 - post.rank();
+    post.send_recv(peer, peer, 0, &0_u8, &mut 0_u8)?;
+    if post.rank() == 0 {
+        // Long enough for the peer to ask about this rank, which must not pass for its answer.
+        std::thread::sleep(Duration::from_millis(1300));
+        post.send(1, 0, "late")?;
+        assert_eq!(post.recv::<String>(Source::Any, Tag::Any)?.0, "thanks");
+        return Ok(());
+    }
+    assert_eq!(post.recv::<String>(0, 0)?.0, "late");
+    post.send(0, 0, "thanks")?;
+    assert!(is_deserted(post.recv::<String>(0, Tag::Any).unwrap_err()));
     Ok(())
 }
 

@@ -12,3 +12,6 @@ mod progress;
 mod refusal;
 mod samples;
 mod schedules;
+#[path = "../../../rankwire-group/tests/suite/subscriber.rs"]
+mod subscriber;
+mod user_code;

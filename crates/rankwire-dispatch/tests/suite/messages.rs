@@ -9,6 +9,7 @@ use rankwire_dispatch::{Dispatcher, MessageList, Options};
 use rankwire_test::mpi_test;
 
 use crate::samples::{FORMS, LARGE, MIB, SMALL, Stamped, bytes, short_parts};
+use crate::subscriber::events;
 
 /// Rank 0 sends `sent` to the last rank, once for each way of sending and receiving.
 fn send_in_every_way(post: &Dispatcher, sent: &[u8]) -> Result<()> {
@@ -183,5 +184,24 @@ fn counters_follow_the_messages(world: &Group) -> Result<()> {
     post.all_gather(&bytes(0, 2000))?;
     assert_eq!(post.counters().two_phase_received(), counters.two_phase_received() + 2);
     assert_eq!(post.counters().largest_message(), 2002);
+    Ok(())
+}
+
+#[mpi_test(ranks = 1)]
+fn operations_and_each_new_largest_message_are_traced(world: &Group) -> Result<()> {
+    let post = Dispatcher::new(world)?;
+    let work = || {
+        post.with_label("hits").send(0, 5, &1_u32)?;
+        post.recv::<u32>(Source::Any, Tag::Any)?;
+        Ok(post.broadcast(0, &mut 1_u64)?)
+    };
+    let expected = [
+        "group=all operation=send peer=0 tag=5 element=u32 bytes=4 label=hits",
+        "message=new largest message group=all bytes=4",
+        "group=all operation=recv peer=0 tag=5 element=u32 bytes=4",
+        "group=all operation=broadcast peer=0 element=u64 bytes=8",
+        "message=new largest message group=all bytes=8",
+    ];
+    assert_eq!(events(|| (), work)?, expected);
     Ok(())
 }

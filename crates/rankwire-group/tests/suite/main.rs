@@ -11,4 +11,5 @@ mod messages;
 mod reductions;
 mod registry;
 mod samples;
+mod subscriber;
 mod tracing;

@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use rankwire_group::hooks::as_step;
+
 /// What this rank has sent and received through one dispatcher.
 ///
 /// A send counts when it starts, and a receive when it succeeds. In a collective, each value that
@@ -98,7 +100,10 @@ impl Tally {
     #[cold]
     fn note_largest(&self, bytes: usize) {
         self.largest.set(bytes);
-        tracing::debug!(target: "rankwire", group = self.group, bytes, "new largest message");
+        // A subscriber is a user's code, and this may be the middle of a collective.
+        as_step(
+            || tracing::debug!(target: "rankwire", group = self.group, bytes, "new largest message"),
+        );
     }
 
     pub(crate) fn read(&self) -> Counters {

@@ -43,6 +43,9 @@ thread_local! {
 /// A collective fails on every member alike if they differ in the operation, the root or the type,
 /// or if one of them cannot encode its value. If a member refuses a value that it receives, it
 /// gets that error, and the others finish.
+///
+/// An `Encode` or a `Decode` must not communicate. Where it runs while a peer waits or MPI holds
+/// borrowed memory, such a call is an error, and a panic ends the job even if it is caught.
 #[derive(Clone)]
 pub struct Dispatcher {
     /// The group that it was created on, where collectives agree.

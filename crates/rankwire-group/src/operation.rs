@@ -112,7 +112,8 @@ impl<'a> Operation<'a> {
     #[inline]
     pub fn trace(&self, element: &dyn fmt::Display, bytes: usize) {
         if tracing::level_enabled!(tracing::Level::DEBUG) {
-            self.emit(element, bytes);
+            // A subscriber is a user's code, and this may be the middle of a collective.
+            progress::as_step(|| self.emit(element, bytes));
         }
     }
 
@@ -168,6 +169,10 @@ impl<'a> Operation<'a> {
     /// why it cannot take part. All get the largest number, or the same error.
     #[inline]
     pub fn agree(&mut self, call: Call<'_>, offer: Result<u64, &str>) -> Result<u64, Error> {
+        // A user's code that has run since the beginning may have ended MPI.
+        if self.wire().is_closing() {
+            return Err(self.error(ErrorKind::Ended));
+        }
         self.peer = call.root.map(|root| (Source::Rank(root), Tag::Any));
         // An agreement of one rank never waits, and closes must not pile up behind such calls.
         if progress::has_tasks() {
@@ -207,19 +212,14 @@ impl<'a> Operation<'a> {
         offer.map(|_| None).map_err(|cause| self.error(ErrorKind::InvalidArgument(cause.into())))
     }
 
-    /// A bare `MPI_Bcast`, for a root that holds only a shared borrow of its data.
+    /// A bare `MPI_Bcast`, which unlike a call on [`Self::agreed`] may be made within a step.
     ///
     /// # Safety
     ///
-    /// As for [`Self::agreed`]. The `len` bytes are readable on the root and writable elsewhere.
-    pub unsafe fn broadcast_bytes(
-        &self,
-        root: usize,
-        start: *mut u8,
-        len: usize,
-    ) -> Result<(), Error> {
+    /// As for [`Self::agreed`].
+    pub unsafe fn broadcast_bytes(&self, root: usize, bytes: &mut [u8]) -> Result<(), Error> {
         // SAFETY: by the caller's promise.
-        self.check(unsafe { self.wire().comm.broadcast(root, start, len) })
+        self.check(unsafe { self.wire().comm.broadcast(root, bytes.as_mut_ptr(), bytes.len()) })
     }
 
     /// The group, with collectives that are bare MPI calls: the steps of a larger collective.

@@ -2,6 +2,7 @@
 
 use rankwire_codec::hooks::{self, Head};
 use rankwire_codec::{self as codec, Decode, Encode};
+use rankwire_group::hooks::as_step;
 
 use super::Collective;
 use crate::transfer::{Parcel, or_fail};
@@ -10,7 +11,10 @@ use crate::{Dispatcher, Error};
 impl Dispatcher {
     /// Makes `value` equal to the root's, reusing its allocations, by `MPI_Bcast`. Collective.
     ///
-    /// Where the others have no value to start from, broadcast an `Option`.
+    /// Where the others have no value to start from, broadcast an `Option`. The root copies its
+    /// arrays on their way out, 8 MiB at a time, which [`Group::broadcast`] does not need to.
+    ///
+    /// [`Group::broadcast`]: crate::group::Group::broadcast
     ///
     /// # Errors
     ///
@@ -29,11 +33,12 @@ impl Collective<'_> {
     ) -> Result<(), Error> {
         if root != self.post.rank() {
             let len = self.agree::<T>(Ok(0))?;
-            let mut head = self.post.link.heads.take();
-            head.resize(len as usize, 0);
-            self.receive_piece(root, &mut head)?;
-            self.receive_broadcast(root, &or_fail(Head::parse(&head)), value)?;
-            self.post.link.heads.put_bytes(head);
+            let mut buffer = self.post.link.head_buffer(len as usize);
+            let head = &mut buffer[..len as usize];
+            self.share_piece(root, head)?;
+            // The root may wait for this member, which must not unwind or begin another call.
+            as_step(|| self.receive_broadcast(root, &or_fail(Head::parse(head)), value))?;
+            self.post.link.heads.put_bytes(buffer);
             return Ok(());
         }
         let parcel = self.encode(value);
@@ -91,7 +96,7 @@ impl Collective<'_> {
                 let sized = accepted.clone().and_then(|()| hooks::size_front(&mut front, head));
                 self.confirm::<T, _>(sized.map_err(refused))?;
                 for part in front.chunks_mut(head.part_len()) {
-                    self.receive_piece(root, part)?;
+                    self.share_piece(root, part)?;
                 }
             }
             let mut incoming = hooks::Incoming::borrowing(value);
@@ -99,7 +104,7 @@ impl Collective<'_> {
                 .and_then(|()| incoming.decode(head, head.front().unwrap_or(&front), limits));
             link.fronts.put_bytes(front);
             for part in self.confirm::<T, _>(parts.map_err(refused))? {
-                self.receive_piece(root, part)?;
+                self.share_piece(root, part)?;
             }
             incoming.finish().map_err(refused)?;
         }
@@ -107,13 +112,16 @@ impl Collective<'_> {
         Ok(())
     }
 
+    /// `MPI_Bcast` may write to the root's buffer too, as its scatter and all-gather does, and what
+    /// a value lends may be read-only or shared with other threads.
     fn send_piece(&self, root: usize, piece: &[u8]) -> Result<(), Error> {
-        // SAFETY: all members have just agreed on this root, and cut the same pieces by its head.
-        Ok(unsafe { self.operation.broadcast_bytes(root, piece.as_ptr().cast_mut(), piece.len()) }?)
+        let mut copy = self.post.link.fronts.take();
+        piece.clone_into(&mut copy);
+        self.share_piece(root, &mut copy).map(|()| self.post.link.fronts.put_bytes(copy))
     }
 
-    fn receive_piece(&self, root: usize, piece: &mut [u8]) -> Result<(), Error> {
+    fn share_piece(&self, root: usize, piece: &mut [u8]) -> Result<(), Error> {
         // SAFETY: all members have just agreed on this root, and cut the same pieces by its head.
-        Ok(unsafe { self.operation.broadcast_bytes(root, piece.as_mut_ptr(), piece.len()) }?)
+        Ok(unsafe { self.operation.broadcast_bytes(root, piece) }?)
     }
 }

@@ -45,7 +45,7 @@ impl Dispatcher {
     ///
     /// # Errors
     ///
-    /// As for `exchange`.
+    /// As for `exchange`. The items are dropped then.
     pub fn redistribute<T: Encode + Decode>(
         &self,
         mut items: Vec<T>,

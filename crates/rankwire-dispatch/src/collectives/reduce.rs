@@ -1,6 +1,7 @@
 //! Combining every member's value into one.
 
 use rankwire_codec::{Decode, Encode};
+use rankwire_group::hooks::as_step;
 
 use super::Collective;
 use super::round::Expected;
@@ -12,7 +13,8 @@ impl Dispatcher {
     ///
     /// `combine` must be associative, and the same on every member, as it may run on any. Its
     /// arguments are in rank order. How they are bracketed depends only on the size of the group,
-    /// so sums of floats come out the same each time.
+    /// so sums of floats come out the same each time. It must not communicate, and since other
+    /// members may be waiting for its result, its panic can end the job even if it is caught.
     ///
     /// Small values take one `MPI_Gather`. Large ones climb a binary tree, so that no member holds
     /// more than two.
@@ -46,7 +48,7 @@ impl Collective<'_> {
     fn reduce<T: Encode + Decode>(
         mut self,
         value: T,
-        mut combine: impl FnMut(T, T) -> T,
+        combine: impl FnMut(T, T) -> T,
     ) -> Result<Option<T>, Error> {
         let (parcels, longest) = self.offer::<T>(self.encode(&value).map(|parcel| vec![parcel]))?;
         if let Some(cell) = self.cell(longest) {
@@ -54,8 +56,24 @@ impl Collective<'_> {
         }
         parcels.into_iter().for_each(|parcel| self.post.link.recycle(parcel));
         self.private_link()?;
+        // Others wait for this member, which must not unwind or begin another call.
+        as_step(|| {
+            let own = self.climb(value, combine);
+            let mut result = self.confirm::<T, _>(own)?;
+            if self.root.is_none() {
+                self.broadcast(0, &mut result)?;
+            }
+            Ok(result)
+        })
+    }
 
-        // A member that fails goes on passing `None` along, so that nobody waits for ever.
+    /// Combines the values up a tree, and leaves the result on the root, or else on rank 0. A member
+    /// that fails goes on passing `None` along, so that nobody waits for ever.
+    fn climb<T: Encode + Decode>(
+        &self,
+        value: T,
+        mut combine: impl FnMut(T, T) -> T,
+    ) -> Result<Option<T>, Error> {
         let (rank, size, mut own) = (self.post.rank(), self.post.size(), Ok(Some(value)));
         for distance in (0..).map(|level| 1 << level).take_while(|&distance| distance < size) {
             if rank & distance != 0 {
@@ -68,15 +86,10 @@ impl Collective<'_> {
             }
         }
         match self.root {
-            Some(root @ 1..) if rank == 0 => own = self.pass(own, root),
-            Some(root @ 1..) if rank == root => own = own.and(self.collect(0)),
-            _ => {}
+            Some(root @ 1..) if rank == 0 => self.pass(own, root),
+            Some(root @ 1..) if rank == root => own.and(self.collect(0)),
+            _ => own,
         }
-        let mut result = self.confirm::<T, _>(own)?;
-        if self.root.is_none() {
-            self.broadcast(0, &mut result)?;
-        }
-        Ok(result)
     }
 
     /// Sends what this member has to `dest`, and keeps only its error.

@@ -73,8 +73,9 @@ impl Link {
         arrival
     }
 
+    /// A buffer of at least `len` bytes.
     #[inline]
-    fn head_buffer(&self, len: usize) -> Vec<u8> {
+    pub(crate) fn head_buffer(&self, len: usize) -> Vec<u8> {
         let buffer = self.heads.take();
         if buffer.len() < len { vec![0; len] } else { buffer }
     }

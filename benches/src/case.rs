@@ -24,6 +24,7 @@ pub struct Case<'a, S> {
     name: String,
     bytes: u64,
     operations: u32,
+    budgets: u32,
     state: &'a mut S,
     shared: Untimed<'a, S>,
     methods: Vec<Method<'a, S>>,
@@ -51,7 +52,8 @@ enum Stage {
 impl<'a, S> Case<'a, S> {
     pub(crate) fn new(suite: &'a Suite<'a>, name: &str, bytes: u64, state: &'a mut S) -> Self {
         let (shared, methods, targets) = Default::default();
-        Self { suite, name: name.into(), bytes, operations: 1, state, shared, methods, targets }
+        let name = name.into();
+        Self { suite, name, bytes, operations: 1, budgets: 1, state, shared, methods, targets }
     }
 
     /// Adds the method `rankwire`.
@@ -125,6 +127,11 @@ impl<'a, S> Case<'a, S> {
         Self { operations, ..self }
     }
 
+    /// Measures for so many times the suite's budget, as a case that is slow to settle needs.
+    pub fn budgets(self, budgets: u32) -> Self {
+        Self { budgets, ..self }
+    }
+
     /// Adds a target for the method `rankwire`.
     pub fn target(self, target: Target) -> Self {
         self.target_for("rankwire", target)
@@ -176,7 +183,7 @@ impl<'a, S> Case<'a, S> {
 
     /// The seconds per call that each method was seen to take.
     fn samples(&mut self) -> Result<Vec<Vec<f64>>> {
-        let budget = self.suite.budget();
+        let budget = self.suite.budget() * self.budgets;
         #[cfg(feature = "criterion")]
         if self.suite.under_criterion() {
             let (world, methods) = (self.world(), self.methods.len());

@@ -7,6 +7,9 @@ mod beside_mpi;
 #[path = "../examples/demo.rs"]
 #[allow(dead_code, reason = "the test takes the place of `main`")]
 mod demo;
+#[path = "../examples/pipeline.rs"]
+#[allow(dead_code, reason = "the test takes the place of `main`")]
+mod pipeline;
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -82,4 +85,14 @@ fn an_unwritable_output_is_one_message(world: &Group) -> Result<()> {
 #[mpi_test(ranks = 3, check_output = |output| assert_eq!(output.count("[0.0, 1.0, 1.0, 2.0, 2.0, 2.0]"), 1))]
 fn the_mpi_crate_and_rankwire_gather_the_same(world: &Group) -> Result<()> {
     beside_mpi::compare(&world.to_communicator()?)
+}
+
+#[mpi_test(
+    ranks = [2, 3],
+    check_output = |output| {
+        assert_eq!(output.count("all 1000 results are right: 143 events filtered, 286 without a gain"), 1);
+    },
+)]
+fn the_pipeline_gets_every_result_back(world: &Group) -> Result<()> {
+    pipeline::pipeline(world)
 }

@@ -8,15 +8,23 @@ use mpi::traits::AsRaw;
 use rankwire_datatype::{call, ffi};
 use rankwire_group::Group;
 
+/// How a receive waits. Which is faster depends on the MPI.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    Blocking,
+    Polling,
+}
+
 /// The two peers give slices of the same lengths.
 pub struct Floor {
     communicator: SimpleCommunicator,
     peer: c_int,
+    wait: Wait,
 }
 
 impl Floor {
-    pub fn new(group: &Group, peer: usize) -> Result<Self> {
-        Ok(Self { communicator: group.to_communicator()?, peer: peer as c_int })
+    pub fn new(group: &Group, peer: usize, wait: Wait) -> Result<Self> {
+        Ok(Self { communicator: group.to_communicator()?, peer: peer as c_int, wait })
     }
 
     pub fn send(&self, data: &[u8]) -> Result<()> {
@@ -26,6 +34,9 @@ impl Floor {
     }
 
     pub fn receive(&self, data: &mut [u8]) -> Result<()> {
+        if self.wait == Wait::Polling {
+            return self.receive_all([data]);
+        }
         let (count, data, comm) = (data.len() as c_int, data.as_mut_ptr().cast(), self.raw());
         // SAFETY: the slice has room for the peer's.
         Ok(unsafe {
@@ -66,10 +77,20 @@ impl Floor {
             .into_iter()
             .zip(&mut requests)
             .try_for_each(|(part, request)| start(part, request));
-        // SAFETY: each request is active or null.
-        unsafe {
-            call!(MPI_Waitall(N as c_int, requests.as_mut_ptr(), ffi::RSMPI_STATUSES_IGNORE))
-        }?;
+        if self.wait == Wait::Polling {
+            for request in &mut requests {
+                let mut done = 0;
+                while done == 0 {
+                    // SAFETY: the request is active or null.
+                    unsafe { call!(MPI_Test(request, &mut done, ffi::RSMPI_STATUS_IGNORE)) }?;
+                }
+            }
+        } else {
+            // SAFETY: each request is active or null.
+            unsafe {
+                call!(MPI_Waitall(N as c_int, requests.as_mut_ptr(), ffi::RSMPI_STATUSES_IGNORE))
+            }?;
+        }
         started
     }
 

@@ -14,12 +14,12 @@ use rankwire_benches::{Suite, Target};
 use rankwire_dispatch::{Dispatcher, Options};
 
 use crate::pair::Pair;
-use crate::payloads::{Event, Payload, array, records};
+use crate::payloads::{Bare, Event, Payload, array, records};
 
 fn main() -> ExitCode {
     rankwire_benches::run("message", |suite| {
         let pair = &Pair::new(suite.world())?;
-        let floor = |factor: f64| Some(Target::within(factor).against("floor"));
+        let floor = |factor: f64| Some(Target::within(factor));
         let postcard = |ratio: f64| Some(Target::speedup(ratio).against("postcard"));
         let shrunk = |len: usize| if suite.tiny() { len.min(20_000) / 8 } else { len };
 
@@ -57,8 +57,12 @@ fn measure<P: Payload>(
             continue;
         }
         let (sent, mut got) = (&payload(), payload());
+        // The first calls touch memory that a virtual machine may not have backed yet, and one
+        // budget would hold little else.
+        let budgets = if sent.bytes() > 16 << 20 { 8 } else { 1 };
         let mut case = suite
             .case(&name, (sent.bytes() * pair.count) as u64, &mut got)
+            .budgets(budgets)
             .operations_per_call(2)
             .scrub(|got| {
                 got.scrub();
@@ -70,16 +74,12 @@ fn measure<P: Payload>(
                 false => pair.fresh(sent, got),
             })
             .peer("postcard", |got| pair.postcard(sent, got));
-        if let Some(floor) = P::FLOOR {
-            let (send, receive) = (floor.send, floor.receive);
-            case = case.peer("floor", move |got| {
-                pair.play(
-                    sent,
-                    got,
-                    |value| send(value, &pair.floor),
-                    |got| receive(got, &pair.floor),
-                )
-            });
+        if let Some(Bare { send, receive }) = P::FLOOR {
+            for (name, floor) in &pair.floors {
+                case = case.peer(name, move |got| {
+                    pair.play(sent, got, |value| send(value, floor), |got| receive(got, floor))
+                });
+            }
         }
         target.into_iter().fold(case, |case, target| case.target(target)).run()?;
     }
@@ -97,7 +97,7 @@ fn compare_phases(suite: &Suite<'_>, pair: &Pair, kib: usize) -> Result<()> {
     let with = |threshold| {
         Dispatcher::with_options(suite.world(), Options::new().with_threshold(threshold))
     };
-    let (one, two, sent) = (with(usize::MAX)?, with(bytes - 1)?, &array(bytes));
+    let (one, two, sent) = (with(kib << 10)?, with(bytes - 1)?, &array(bytes));
     suite
         .case(&name, (bytes * pair.count) as u64, &mut array(bytes))
         .operations_per_call(2)

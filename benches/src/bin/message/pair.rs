@@ -7,12 +7,12 @@ use rankwire_dispatch::Dispatcher;
 use rankwire_dispatch::codec::{Decode, Encode};
 use rankwire_group::Group;
 
-use crate::floor::Floor;
+use crate::floor::{Floor, Wait};
 use crate::payloads::Payload;
 
 pub struct Pair {
     pub post: Dispatcher,
-    pub floor: Floor,
+    pub floors: [(&'static str, Floor); 2],
     communicator: SimpleCommunicator,
     pub peer: usize,
     pub serves: bool,
@@ -28,7 +28,10 @@ impl Pair {
         let (post, peer) = (Dispatcher::new(world)?, (rank + count) % size);
         Ok(Self {
             post,
-            floor: Floor::new(world, peer)?,
+            floors: [
+                ("floor", Floor::new(world, peer, Wait::Blocking)?),
+                ("floor-polling", Floor::new(world, peer, Wait::Polling)?),
+            ],
             communicator,
             peer,
             serves: rank < count,

@@ -31,13 +31,18 @@ impl Span {
         Self::new(start.cast(), len * per_element, datatype)
     }
 
-    #[inline]
+    #[inline(always)]
     fn new(start: *const u8, count: usize, datatype: Datatype) -> Result<Self, ErrorKind> {
         let address = address(start, count == 0);
-        Ok(match c_int::try_from(count) {
-            Ok(count) => Self { address, count, datatype },
-            Err(_) => Self { address, count: 1, datatype: datatype.repeated(count)? },
-        })
+        match c_int::try_from(count) {
+            Ok(count) => Ok(Self { address, count, datatype }),
+            Err(_) => Self::wide(address, count, datatype),
+        }
+    }
+
+    #[cold]
+    fn wide(address: *mut c_void, count: usize, item: Datatype) -> Result<Self, ErrorKind> {
+        Ok(Self { address, count: 1, datatype: item.repeated(count)? })
     }
 }
 

@@ -14,6 +14,7 @@ macro_rules! any_of {
 }
 
 any_of! {
+    Checkpoint(checkpoint),
     Codec(codec),
     Datatype(datatype),
     Dispatch(dispatch),

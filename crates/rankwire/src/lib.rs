@@ -47,6 +47,7 @@ pub use rankwire_test::{self as test, mpi_test};
 pub mod prelude {
     pub use std::process::ExitCode;
 
+    pub use crate::checkpoint::{Checkpoint, CheckpointWriter};
     pub use crate::codec::{Decode, Encode, Filtered, Products};
     pub use crate::dispatch::{Dispatcher, MessageList};
     pub use crate::file::SharedFile;

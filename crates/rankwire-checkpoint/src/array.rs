@@ -1,0 +1,80 @@
+//! Distributed arrays, as `.npy` files.
+
+use rankwire_file::layout::{Element, Selection};
+use rankwire_file::{self as file, NpyHeader, SharedFile, View};
+
+use crate::collective::Collective;
+use crate::coverage;
+use crate::error::{Error, ErrorKind};
+use crate::manifest::Entry;
+use crate::source::Source;
+use crate::writer::Slot;
+
+pub(crate) fn write<T: Element>(
+    slot: &Slot<'_>,
+    selection: &Selection,
+    data: &[T],
+) -> Result<Entry, Error> {
+    let Slot { call, name, .. } = slot;
+    let header = check_fit(name, selection, data).and_then(|()| {
+        NpyHeader::of(selection).map_err(|cause| Error::invalid(format_args!("{name:?}: {cause}")))
+    });
+    let header = call.agree(header)?;
+    // Two builds can lay out a struct differently.
+    call.compare(&header.to_string())?;
+    coverage::check::<T>(call, name, selection)?;
+
+    let mut sink = slot.create("npy", header.file_size())?;
+    let mut file = SharedFile::create(call.group, sink.path()).map_err(Error::of_file)?;
+    file.write_npy(selection, data).map_err(Error::of_file)?;
+    file.sync().map_err(Error::of_file)?;
+    // A header that could not be read at a restart fails the save.
+    file.read_npy_header().map_err(Error::of_file)?;
+    call.on_root(|| {
+        let mut bytes = vec![0_u8; header.data_start() as usize];
+        file.read_view(&View::contiguous(0), 0, &mut bytes).map_err(Error::of_file)?;
+        sink.terms.add(0, &bytes);
+        Ok(())
+    })?;
+    let summed = sink.terms.add_selection(header.data_start(), selection, data);
+    call.agree(summed.map_err(Error::of_layout))?;
+    Ok(Entry::Array {
+        element: T::SHAPE.to_string(),
+        element_size: size_of::<T>() as u64,
+        shape: selection.shape().into(),
+        data: sink.seal(call)?,
+    })
+}
+
+pub(crate) fn read<T: Element>(
+    call: &Collective<'_>,
+    name: &str,
+    source: Source,
+    selection: &Selection,
+    data: &mut [T],
+) -> Result<(), Error> {
+    call.agree(check_fit(name, selection, data))?;
+    // Ranks can reach the folder by different paths, and the shared file needs one name.
+    let label = call.broadcast(Some(source.path().to_string_lossy().into_owned().into()))?;
+    let (label, fault) = (String::from_utf8_lossy(&label).into_owned(), source.fault.clone());
+    let mut file = SharedFile::from_storage(call.group, label, source).map_err(Error::of_file)?;
+    let outcome = file.read_npy(selection, data);
+    call.agree(fault.get().cloned().map_or(Ok(()), Err))?;
+    outcome.map(drop).map_err(|error| match error {
+        // With the file whole and the data fitting, only the header can be in the way.
+        file::Error::Failed { .. } => Error::new(ErrorKind::WrongType, error),
+        error => Error::of_file(error),
+    })
+}
+
+fn check_fit<T: Element>(name: &str, selection: &Selection, data: &[T]) -> Result<(), Error> {
+    let (element, len) = (selection.element(), selection.memory_len());
+    if (element.fingerprint, len) == (T::SHAPE.fingerprint, data.len()) {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!(
+        "the selection of {name:?} needs {len} x {element} in memory, but the data is {} x {}",
+        data.len(),
+        T::SHAPE
+    )))
+}

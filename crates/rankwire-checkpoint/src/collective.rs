@@ -1,0 +1,93 @@
+//! One collective call, in which each member's error becomes every member's.
+
+use std::ops::Range;
+
+use rankwire_file::group::hooks::{Call, Operation};
+use rankwire_file::group::{self, Group, Op};
+
+use crate::error::{Error, ErrorKind};
+
+/// The member that looks after the folder.
+pub(crate) const ROOT: usize = 0;
+
+/// A call whose members have agreed on its arguments.
+///
+/// What a rank does alone must reach [`agree`](Self::agree) as an outcome. An early return would
+/// leave the others waiting.
+#[derive(Clone, Copy)]
+pub(crate) struct Collective<'a> {
+    pub(crate) group: &'a Group,
+    pub(crate) rank: usize,
+    name: &'static str,
+}
+
+impl<'a> Collective<'a> {
+    /// Checks that all members call `name` with the same `arguments`.
+    pub(crate) fn begin(
+        group: &'a Group,
+        name: &'static str,
+        arguments: &str,
+    ) -> Result<Self, Error> {
+        let call = Self { group, rank: group.rank().map_err(Error::of_group)?, name };
+        call.compare(arguments).map(|()| call)
+    }
+
+    /// Checks that `detail` is the same on all members.
+    pub(crate) fn compare(&self, detail: &str) -> Result<(), Error> {
+        self.vote(detail, Ok(0)).map(drop).map_err(Error::of_group)
+    }
+
+    /// This member's `outcome` if all have succeeded, and else the error of the lowest that has not.
+    pub(crate) fn agree<T>(&self, outcome: Result<T, Error>) -> Result<T, Error> {
+        let cause = outcome.as_ref().err().map(Error::to_string);
+        let Err(report) = self.vote("", cause.as_deref().map_or(Ok(0), Err)) else {
+            return outcome;
+        };
+        let group::ErrorKind::Failed { ranks, .. } = report.kind() else {
+            return Err(Error::of_group(report));
+        };
+        let own = outcome.err().map(|error| error.kind());
+        let mut code = [ErrorKind::ALL.iter().position(|&kind| Some(kind) == own).unwrap_or(0)];
+        self.group.broadcast(ranks[0], &mut code).map_err(Error::of_group)?;
+        Err(Error::new(ErrorKind::ALL[code[0]], report))
+    }
+
+    /// Has the root alone do `work`, and all learn whether it failed.
+    pub(crate) fn on_root<T>(
+        &self,
+        work: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
+        self.agree((self.rank == ROOT).then(work).transpose())
+    }
+
+    /// The root's bytes, on every member.
+    pub(crate) fn broadcast(&self, bytes: Option<Vec<u8>>) -> Result<Vec<u8>, Error> {
+        let mut bytes = bytes.unwrap_or_default();
+        self.group.broadcast_vec(ROOT, &mut bytes).map_err(Error::of_group)?;
+        Ok(bytes)
+    }
+
+    /// Combines the numbers of all members.
+    pub(crate) fn combine<const N: usize>(
+        &self,
+        mut numbers: [u64; N],
+        op: Op,
+    ) -> Result<[u64; N], Error> {
+        self.group.all_reduce(&mut numbers, op).map_err(Error::of_group)?;
+        Ok(numbers)
+    }
+
+    /// This member's part of `len` things.
+    pub(crate) fn even_share(&self, len: usize) -> Range<usize> {
+        self.share_start(self.rank, len)..self.share_start(self.rank + 1, len)
+    }
+
+    /// Where the part of `rank` starts, which is where a `Slicer` would put it.
+    pub(crate) fn share_start(&self, rank: usize, len: usize) -> usize {
+        (len as u128 * rank as u128).div_ceil(self.group.size() as u128) as usize
+    }
+
+    fn vote(&self, detail: &str, offer: Result<u64, &str>) -> Result<u64, group::Error> {
+        Operation::begin(self.group, self.name)?.agree(Call { detail, ..Call::default() }, offer)
+    }
+}

@@ -1,0 +1,119 @@
+//! What can go wrong.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+use rankwire_file::{self as file, group, layout, sieve};
+
+/// A failed operation. Its message is complete: it names the file or the entry, and the cause.
+///
+/// A collective call fails with the same error on every member, even if only one of them has met
+/// the cause, so all can take the same branch on its [`kind`](Self::kind).
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No save has been committed in the folder, or there is no such folder.
+    NoCheckpoint,
+    /// The checkpoint has nothing under that name.
+    NoEntry,
+    /// The entry is of another kind, type or shape than the call asks for.
+    WrongType,
+    /// A file of the checkpoint is missing, cut short or altered.
+    Damaged,
+    /// A later release has written the checkpoint, in a format that this one does not know.
+    NewerVersion,
+    /// Another writer is saving into the folder.
+    Busy,
+    /// The disk is full, or a quota or a limit on the size of files is reached.
+    StorageFull,
+    /// The file system has failed in another way.
+    Io,
+    /// The members made different calls, or an argument cannot be used.
+    InvalidCall,
+}
+
+impl ErrorKind {
+    /// A kind travels between ranks as its index here.
+    pub(crate) const ALL: [Self; 9] = [
+        Self::NoCheckpoint,
+        Self::NoEntry,
+        Self::WrongType,
+        Self::Damaged,
+        Self::NewerVersion,
+        Self::Busy,
+        Self::StorageFull,
+        Self::Io,
+        Self::InvalidCall,
+    ];
+
+    fn of(kind: io::ErrorKind) -> Self {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        match kind {
+            StorageFull | QuotaExceeded | FileTooLarge => Self::StorageFull,
+            _ => Self::Io,
+        }
+    }
+}
+
+impl Error {
+    /// The cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self { kind, message: message.to_string() }
+    }
+
+    pub(crate) fn invalid(message: impl Display) -> Self {
+        Self::new(ErrorKind::InvalidCall, message)
+    }
+
+    pub(crate) fn damaged(path: &Path, problem: impl Display) -> Self {
+        Self::new(ErrorKind::Damaged, format_args!("{} is damaged: {problem}", path.display()))
+    }
+
+    /// `action` is a verb.
+    pub(crate) fn io(action: &str, path: &Path, cause: io::Error) -> Self {
+        let message = format_args!("cannot {action} {}: {cause}", path.display());
+        Self::new(ErrorKind::of(cause.kind()), message)
+    }
+
+    // The errors of other crates convert through functions, as `From` would be public.
+
+    pub(crate) fn of_group(error: group::Error) -> Self {
+        Self::invalid(error)
+    }
+
+    pub(crate) fn of_layout(error: layout::Error) -> Self {
+        Self::invalid(error)
+    }
+
+    pub(crate) fn of_file(error: file::Error) -> Self {
+        Self::new(error.io_kind().map_or(ErrorKind::InvalidCall, ErrorKind::of), error)
+    }
+
+    pub(crate) fn of_sieve(error: sieve::Error) -> Self {
+        Self::of_file(error.into())
+    }
+}
+
+/// Adds the action and the path to the error of a system call.
+pub(crate) trait Doing<T> {
+    fn doing(self, action: &str, path: &Path) -> Result<T, Error>;
+}
+
+impl<T> Doing<T> for io::Result<T> {
+    fn doing(self, action: &str, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| Error::io(action, path, cause))
+    }
+}

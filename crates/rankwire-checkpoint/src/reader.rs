@@ -1,0 +1,256 @@
+//! An open checkpoint.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use rankwire_codec::Decode;
+use rankwire_file::group::Group;
+use rankwire_file::layout::{Element, Selection};
+
+use crate::checksum::{BLOCK, blocks};
+use crate::collective::Collective;
+use crate::error::{Error, ErrorKind};
+use crate::folder::Folder;
+use crate::manifest::{Entry, Manifest, Stored};
+use crate::names::{Generation, MANIFEST};
+use crate::source::{CHUNK, Source};
+use crate::{array, records, value};
+
+/// The last checkpoint that was committed in a folder, open on a group of any size.
+///
+/// Opening checks the manifest. A read checks each block of a file before it hands out any of it,
+/// so what is whole can still be read when another entry is damaged. No error spoils later calls.
+///
+/// It takes no lock and writes nothing. Once a later save is committed, its reads fail.
+#[derive(Debug)]
+pub struct Checkpoint {
+    group: Group,
+    folder: Folder,
+    generation: Generation,
+    manifest: Manifest,
+    /// On the root, the files whose checksums have been checked against the manifest.
+    vouched: RefCell<HashSet<String>>,
+}
+
+impl Checkpoint {
+    /// Opens the checkpoint in the folder at `path`. Collective.
+    ///
+    /// # Errors
+    ///
+    /// If there is none, and as for [`open_if_exists`](Self::open_if_exists).
+    pub fn open(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        Self::open_if_exists(group, path)?.ok_or_else(|| {
+            let message = format_args!("there is no checkpoint in {}", path.display());
+            Error::new(ErrorKind::NoCheckpoint, message)
+        })
+    }
+
+    /// Opens the checkpoint in the folder at `path`, unless no save has ever been committed there.
+    /// Collective.
+    ///
+    /// # Errors
+    ///
+    /// If the manifest cannot be read, is damaged or is of a later version. A manifest that has
+    /// gone missing is an error too, so that a run does not start again over its own results.
+    pub fn open_if_exists(group: &Group, path: impl AsRef<Path>) -> Result<Option<Self>, Error> {
+        let path = path.as_ref();
+        let call = Collective::begin(group, "open checkpoint", &format!("{path:?}"))?;
+        let folder = call.agree(Folder::new(path))?;
+        let found = call.on_root(|| folder.manifest())?;
+        let bytes =
+            call.broadcast(found.map(|found| found.unwrap_or(Manifest::new(None)).to_bytes()))?;
+        let manifest = Manifest::parse(&bytes)
+            .map_err(|refusal| Error::damaged(&path.join(MANIFEST), refusal))?;
+        let Some(generation) = manifest.generation else { return Ok(None) };
+        Ok(Some(Self {
+            group: group.clone(),
+            folder,
+            generation,
+            manifest,
+            vouched: <_>::default(),
+        }))
+    }
+
+    /// The names of all entries, sorted. Not collective.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.manifest.entries.keys().map(String::as_str)
+    }
+
+    /// Whether there is an entry of this name. Not collective.
+    pub fn contains(&self, name: &str) -> bool {
+        self.manifest.entries.contains_key(name)
+    }
+
+    /// The shape of an array, as the selections that wrote it had it. Not collective.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such array.
+    pub fn array_shape(&self, name: &str) -> Result<&[usize], Error> {
+        match self.entry(name)? {
+            Entry::Array { shape, .. } => Ok(shape),
+            other => Err(wrong_type(name, other, "an array")),
+        }
+    }
+
+    /// The number of records in a list. Not collective.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such list.
+    pub fn record_count(&self, name: &str) -> Result<usize, Error> {
+        match self.entry(name)? {
+            Entry::Records { count, .. } => Ok(*count),
+            other => Err(wrong_type(name, other, "a list of records")),
+        }
+    }
+
+    /// Reads a selection of an array into `data`. Collective.
+    ///
+    /// The members' selections may overlap, and need not cover the array.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such array, it differs from a selection in element type or shape, `data` does
+    /// not fit its selection, or a file is damaged. Each byte of `data` is then either untouched
+    /// or right.
+    pub fn read_array<T: Element>(
+        &self,
+        name: &str,
+        selection: &Selection,
+        data: &mut [T],
+    ) -> Result<(), Error> {
+        let call = self.begin("read_array", name)?;
+        let entry = self.entry(name)?;
+        let Entry::Array { data: stored, .. } = entry else {
+            return Err(wrong_type(name, entry, "an array"));
+        };
+        self.vouch(&call, stored)?;
+        array::read(&call, name, call.agree(self.source(stored))?, selection, data)
+    }
+
+    /// Reads this member's even share of a list. The shares follow each other in the order of the
+    /// ranks, and their lengths differ by at most 1. Collective.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such list, its records are not of type `T`, or a file is damaged.
+    pub fn read_records<T: Decode>(&self, name: &str) -> Result<Vec<T>, Error> {
+        let call = self.begin("read_records", name)?;
+        let share = call.even_share(self.record_count(name)?);
+        self.read_list(&call, name, share)
+    }
+
+    /// Reads a `range` of a list, counted from its first record. Collective.
+    ///
+    /// The members' ranges may overlap or be empty, and need not cover the list.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read_records`](Self::read_records), and if a range does not lie in the list.
+    pub fn read_record_range<T: Decode>(
+        &self,
+        name: &str,
+        range: Range<usize>,
+    ) -> Result<Vec<T>, Error> {
+        self.read_list(&self.begin("read_record_range", name)?, name, range)
+    }
+
+    /// Reads a value on every member. Collective.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such value, it is not of type `T`, or a file is damaged.
+    pub fn read_value<T: Decode>(&self, name: &str) -> Result<T, Error> {
+        let call = self.begin("read_value", name)?;
+        let wanted = T::describe().to_string();
+        let stored = call.agree(self.entry(name).and_then(|entry| match entry {
+            Entry::Value { r#type, data } if *r#type == wanted => Ok(data),
+            other => Err(wrong_type(name, other, &format!("a value of type {wanted}"))),
+        }))?;
+        self.vouch(&call, stored)?;
+        let bytes = call.on_root(|| Ok(self.source(stored)?.bytes(0..stored.size)?.to_vec()))?;
+        call.agree(value::decode(&call.broadcast(bytes)?, &self.home().join(&stored.file)))
+    }
+
+    /// Checks every byte of every entry, each member an even share. Collective.
+    ///
+    /// # Errors
+    ///
+    /// For the first file that is damaged.
+    pub fn verify(&self) -> Result<(), Error> {
+        let call = Collective::begin(&self.group, "verify", &self.generation.to_string())?;
+        self.vouched.borrow_mut().clear();
+        self.manifest.files().try_for_each(|stored| {
+            self.vouch(&call, stored)?;
+            let share = call.even_share(blocks(stored.size) as usize);
+            let end = stored.size.min(share.end as u64 * BLOCK);
+            let mut starts = (share.start as u64 * BLOCK..end).step_by(CHUNK as usize);
+            call.agree(self.source(stored).and_then(|mut source| {
+                starts.try_for_each(|start| source.bytes(start..end.min(start + CHUNK)).map(drop))
+            }))
+        })
+    }
+
+    fn read_list<T: Decode>(
+        &self,
+        call: &Collective<'_>,
+        name: &str,
+        range: Range<usize>,
+    ) -> Result<Vec<T>, Error> {
+        let wanted = T::describe().to_string();
+        let (data, index) = call.agree(self.entry(name).and_then(|entry| match entry {
+            Entry::Records { count, .. } if range.start > range.end || range.end > *count => {
+                Err(Error::invalid(format_args!("{name:?} has {count} records, and no {range:?}")))
+            }
+            Entry::Records { r#type, data, index, .. } if *r#type == wanted => Ok((data, index)),
+            other => Err(wrong_type(name, other, &format!("a list of {wanted}"))),
+        }))?;
+        self.vouch(call, data)?;
+        self.vouch(call, index)?;
+        let read = || records::read(self.source(data)?, self.source(index)?, range);
+        call.agree(read())
+    }
+
+    fn begin(&self, operation: &'static str, name: &str) -> Result<Collective<'_>, Error> {
+        Collective::begin(&self.group, operation, &format!("{name:?} of {}", self.generation))
+    }
+
+    fn entry(&self, name: &str) -> Result<&Entry, Error> {
+        self.manifest.entries.get(name).ok_or_else(|| {
+            const SHOWN: usize = 20;
+            let names: Vec<&str> = self.names().take(SHOWN).collect();
+            let more = if self.names().len() > SHOWN { " and more" } else { "" };
+            let message = format_args!("the checkpoint has no entry {name:?}, but {names:?}{more}");
+            Error::new(ErrorKind::NoEntry, message)
+        })
+    }
+
+    /// Has the root check a file's size and its checksums, the first time that it is used.
+    fn vouch(&self, call: &Collective<'_>, stored: &Stored) -> Result<(), Error> {
+        let mut vouched = self.vouched.borrow_mut();
+        let check = || {
+            if !vouched.contains(&stored.file) {
+                self.source(stored)?.check_sums(stored.checksum)?;
+                vouched.insert(stored.file.clone());
+            }
+            Ok(())
+        };
+        call.on_root(check).map(drop)
+    }
+
+    fn source(&self, stored: &Stored) -> Result<Source, Error> {
+        Source::open(&self.home(), stored)
+    }
+
+    fn home(&self) -> PathBuf {
+        self.folder.of(self.generation)
+    }
+}
+
+fn wrong_type(name: &str, entry: &Entry, wanted: &str) -> Error {
+    Error::new(ErrorKind::WrongType, format_args!("{name:?} is {entry}, and not {wanted}"))
+}

@@ -1,0 +1,171 @@
+//! A save, from its start to its commit.
+
+use std::path::{Path, PathBuf};
+
+use rankwire_codec::Encode;
+use rankwire_file::group::Group;
+use rankwire_file::layout::{Element, Selection};
+
+use crate::collective::Collective;
+use crate::draft::Draft;
+use crate::error::Error;
+use crate::folder::Folder;
+use crate::manifest::{Entry, Manifest};
+use crate::names::{Generation, Stems};
+use crate::sink::Sink;
+use crate::{array, records, value};
+
+/// A checkpoint that a group is saving. It replaces the folder's last one when it is
+/// [committed](Self::commit), and not before.
+///
+/// All members make the same calls in the same order. An entry's name is any text, and is used once.
+///
+/// A write that fails, for whatever cause, fails all later calls too, so that a checkpoint with a
+/// part missing never replaces a whole one. Dropping the writer deletes what it has written, and
+/// waits for no other rank.
+#[derive(Debug)]
+#[must_use = "nothing is saved without `commit`"]
+pub struct CheckpointWriter {
+    group: Group,
+    home: PathBuf,
+    /// Only the root has one.
+    draft: Option<Draft>,
+    manifest: Manifest,
+    stems: Stems,
+    /// The entry whose write has not succeeded.
+    unfinished: Option<String>,
+}
+
+impl CheckpointWriter {
+    /// Begins a save into the folder at `path`, which is created if it is missing. Collective.
+    ///
+    /// What killed saves have left there is deleted. Files that rankwire has not made never are.
+    ///
+    /// # Errors
+    ///
+    /// If the folder cannot be written, or another writer has it. Also if its manifest is lost,
+    /// damaged or of a later version, since a save would then replace data that nobody has read.
+    pub fn create(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let call = Collective::begin(group, "create checkpoint", &format!("{path:?}"))?;
+        let folder = call.agree(Folder::new(path))?;
+        let draft = call.on_root(|| Draft::begin(&folder))?;
+        let name =
+            call.broadcast(draft.as_ref().map(|draft| draft.generation.to_string().into()))?;
+        let generation = Generation::parse(&String::from_utf8_lossy(&name));
+        let home = folder.of(generation.expect("the root has sent the name of one"));
+        call.agree(home.metadata().map(drop).map_err(|cause| {
+            Error::invalid(format_args!(
+                "cannot find {}, which rank 0 has made ({cause}): all ranks need the same working \
+                 directory or an absolute path, on a file system that their hosts share",
+                home.display()
+            ))
+        }))?;
+        let (manifest, stems) = (Manifest::new(generation), Stems::default());
+        Ok(Self { group: group.clone(), home, draft, manifest, stems, unfinished: None })
+    }
+
+    /// Saves the array from which the members select, as a `.npy` file. Collective.
+    ///
+    /// # Errors
+    ///
+    /// Unless each element of the array is in exactly one member's selection; if `data` does not
+    /// fit its selection; if NumPy has no type like `T`; or if the file system fails.
+    pub fn write_array<T: Element>(
+        &mut self,
+        name: &str,
+        selection: &Selection,
+        data: &[T],
+    ) -> Result<(), Error> {
+        let (shape, order) = (selection.shape(), selection.order());
+        let form = format!("{shape:?} x {} in {order:?} order", T::SHAPE);
+        self.write("write_array", name, &form, |slot| array::write(slot, selection, data))
+    }
+
+    /// Saves the list of all members' `records`, in the order of their ranks. Collective.
+    ///
+    /// Each record is encoded twice, first to measure it, so that no copy of the list is needed.
+    ///
+    /// # Errors
+    ///
+    /// If a record cannot be encoded, or the file system fails.
+    pub fn write_records<T: Encode>(&mut self, name: &str, records: &[T]) -> Result<(), Error> {
+        let form = T::describe().to_string();
+        self.write("write_records", name, &form, |slot| records::write(slot, records))
+    }
+
+    /// Saves a value that all members have alike, such as a step number. Collective.
+    ///
+    /// To save one value for each rank, make them [records](Self::write_records).
+    ///
+    /// # Errors
+    ///
+    /// If the members' values differ in any bit, the value cannot be encoded, or the file system
+    /// fails. The order within a map or set counts only if it is encoded through serde.
+    pub fn write_value<T: Encode + ?Sized>(&mut self, name: &str, value: &T) -> Result<(), Error> {
+        let form = T::describe().to_string();
+        self.write("write_value", name, &form, |slot| value::write(slot, value))
+    }
+
+    /// Makes this save the folder's checkpoint, durably, and then deletes the last one. Collective.
+    ///
+    /// # Errors
+    ///
+    /// If a write has failed, or the file system fails now. The folder then holds the last
+    /// checkpoint, or both if only the final sync has failed.
+    pub fn commit(mut self) -> Result<(), Error> {
+        let call = Collective::begin(&self.group, "commit", &self.label())?;
+        call.agree(self.check_whole())?;
+        call.agree(self.draft.take().map_or(Ok(()), |draft| draft.commit(&self.manifest)))
+    }
+
+    fn write(
+        &mut self,
+        operation: &'static str,
+        name: &str,
+        form: &str,
+        fill: impl FnOnce(&Slot<'_>) -> Result<Entry, Error>,
+    ) -> Result<(), Error> {
+        let whole = self.check_whole();
+        self.unfinished.get_or_insert_with(|| name.into());
+        let arguments = format!("{name:?}, {form}, into {}", self.label());
+        let call = Collective::begin(&self.group, operation, &arguments)?;
+        call.agree(whole)?;
+        if self.manifest.entries.contains_key(name) {
+            return Err(Error::invalid(format_args!("this save has an entry {name:?} already")));
+        }
+        let stem = self.stems.assign(name);
+        let entry = fill(&Slot { call, name, home: &self.home, draft: self.draft.as_ref(), stem })?;
+        self.manifest.entries.insert(name.into(), entry);
+        self.unfinished = None;
+        Ok(())
+    }
+
+    fn check_whole(&self) -> Result<(), Error> {
+        let Some(name) = &self.unfinished else { return Ok(()) };
+        Err(Error::invalid(format_args!("this save cannot go on, as writing {name:?} has failed")))
+    }
+
+    /// What tells this writer from any other, alike on all members.
+    fn label(&self) -> String {
+        self.manifest.generation.map(String::from).unwrap_or_default()
+    }
+}
+
+/// The place of the entry that is being written.
+pub(crate) struct Slot<'a> {
+    pub(crate) call: Collective<'a>,
+    pub(crate) name: &'a str,
+    home: &'a Path,
+    draft: Option<&'a Draft>,
+    stem: String,
+}
+
+impl Slot<'_> {
+    /// Creates one of the entry's files, which will have `size` bytes. Collective.
+    pub(crate) fn create(&self, extension: &str, size: u64) -> Result<Sink<'_>, Error> {
+        let file = format!("{}.{extension}", self.stem);
+        self.call.agree(self.draft.map_or(Ok(()), |draft| draft.add(&file)))?;
+        Ok(Sink::new(self.home, file, size))
+    }
+}

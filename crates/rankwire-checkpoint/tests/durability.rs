@@ -1,0 +1,179 @@
+//! The order of syncs, renames and deletions, and a crash or a failure at each of them.
+//!
+//! This has a binary to itself, in which its own three functions take the place of the C library's.
+
+#![cfg(target_os = "linux")]
+
+#[path = "suite/sample.rs"]
+mod sample;
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_long};
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use libc::AT_FDCWD;
+use rankwire_checkpoint::group::{Group, Op};
+use rankwire_checkpoint::{Checkpoint, ErrorKind};
+use rankwire_test::{mpi_test, scratch_dir};
+
+/// Sees each call before it is made, and says whether it succeeds.
+type Watcher = Box<dyn FnMut(&str, &Path) -> bool>;
+
+thread_local!(static WATCHER: Cell<Option<Watcher>> = const { Cell::new(None) });
+
+fn watching<T>(watcher: impl FnMut(&str, &Path) -> bool + 'static, work: impl FnOnce() -> T) -> T {
+    WATCHER.set(Some(Box::new(watcher)));
+    let outcome = work();
+    WATCHER.set(None);
+    outcome
+}
+
+fn intercept(name: &str, path: impl FnOnce() -> PathBuf, call: impl FnOnce() -> c_long) -> c_int {
+    if let Ok(Some(mut watcher)) = WATCHER.try_with(Cell::take) {
+        let succeeds = watcher(name, &path());
+        WATCHER.set(Some(watcher));
+        if !succeeds {
+            // SAFETY: this thread's `errno` is writable.
+            unsafe { *libc::__errno_location() = libc::ENOSPC };
+            return -1;
+        }
+    }
+    call() as c_int
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn fsync(descriptor: c_int) -> c_int {
+    let path = || fs::read_link(format!("/proc/self/fd/{descriptor}")).unwrap();
+    // SAFETY: the call touches no memory.
+    intercept("sync", path, || unsafe { libc::syscall(libc::SYS_fsync, descriptor) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rename(from: *const c_char, to: *const c_char) -> c_int {
+    // SAFETY: the caller passes C strings.
+    unsafe {
+        let call = || libc::syscall(libc::SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, 0);
+        intercept("rename", || CStr::from_ptr(to).to_str().unwrap().into(), call)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn unlink(path: *const c_char) -> c_int {
+    // SAFETY: the caller passes a C string.
+    unsafe {
+        let call = || libc::syscall(libc::SYS_unlinkat, AT_FDCWD, path, 0);
+        intercept("delete", || CStr::from_ptr(path).to_str().unwrap().into(), call)
+    }
+}
+
+fn contents(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn generation(folder: &Path) -> PathBuf {
+    contents(folder).into_iter().find(|path| path.is_dir()).unwrap()
+}
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir(to).unwrap();
+    for path in contents(from) {
+        let target = to.join(path.file_name().unwrap());
+        if path.is_dir() {
+            copy(&path, &target);
+        } else {
+            fs::copy(&path, &target).unwrap();
+        }
+    }
+}
+
+#[mpi_test(ranks = 2)]
+fn all_is_synced_before_the_rename_and_nothing_deleted_before_the_last_sync(
+    world: &Group,
+) -> Result<()> {
+    let scratch = scratch_dir().canonicalize()?;
+    let (path, rank) = (scratch.join("run"), world.rank()?);
+    sample::save(world, &path, 1)?;
+    let old = generation(&path);
+    let mut log = File::options().append(true).create(true).open(scratch.join("log"))?;
+    let line = |rank: usize, call: &str, path: &Path| format!("{rank} {call} {}\n", path.display());
+    let note =
+        move |call: &str, path: &Path| log.write_all(line(rank, call, path).as_bytes()).is_ok();
+    watching(note, || sample::save(world, &path, 2))?;
+
+    let (new, log) = (generation(&path), fs::read_to_string(scratch.join("log"))?);
+    let (before, after) = log.split_once(&line(0, "rename", &path.join("manifest.json"))).unwrap();
+    let synced = |rank: usize, path: &Path| before.find(&line(rank, "sync", path));
+    let folder = synced(0, &new).unwrap();
+    for file in contents(&new).into_iter().chain([new.join("manifest.pending")]) {
+        assert!(synced(0, &file).or(synced(1, &file)).is_some_and(|at| at < folder), "{file:?}");
+    }
+    for shared in ["rho.npy", "rho.npy.crc", "tracks.index"] {
+        assert!((0..2).all(|rank| synced(rank, &new.join(shared)).is_some()), "{shared}: {log}");
+    }
+    assert!(synced(0, &path).is_some() && !before.contains(" delete "), "{log}");
+    let (durable, deleting) = after.split_at(after.find("0 delete ").unwrap());
+    assert!(durable.contains(&line(0, "sync", &path)), "{log}");
+    assert!(deleting.contains(&line(0, "delete", &old.join("rho.npy"))), "{log}");
+    Ok(())
+}
+
+#[mpi_test(ranks = 1)]
+fn a_crash_at_any_step_leaves_one_whole_checkpoint_and_the_next_save_cleans_up(
+    world: &Group,
+) -> Result<()> {
+    let (path, wrecks) = (scratch_dir().join("run"), scratch_dir().join("wrecks"));
+    fs::create_dir(&wrecks)?;
+    let (from, to, mut numbers) = (path.clone(), wrecks.clone(), 0..);
+    let photograph = move |_: &str, _: &Path| {
+        copy(&from, &to.join(numbers.next().unwrap().to_string()));
+        true
+    };
+    watching(photograph, || (1..=2).try_for_each(|step| sample::save(world, &path, step)))?;
+
+    let mut steps = Vec::new();
+    for number in 0..contents(&wrecks).len() {
+        let wreck = wrecks.join(number.to_string());
+        let saved = Checkpoint::open_if_exists(world, &wreck)?;
+        steps.push(saved.map(|_| sample::check(world, &wreck)).transpose()?);
+        rankwire_checkpoint::CheckpointWriter::create(world, &wreck)?.commit()?;
+        assert_eq!(contents(&wreck).len(), 3, "{:?}", contents(&wreck));
+    }
+    steps.dedup();
+    assert_eq!(steps, [None, Some(1), Some(2)]);
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn a_failed_sync_or_rename_is_an_error_on_all_and_loses_nothing(world: &Group) -> Result<()> {
+    let (path, rank) = (scratch_dir().join("run"), world.rank()?);
+    sample::save(world, &path, 0)?;
+    let (mut step, mut failures) = (0, [0; 2]);
+    for victim in [1, 0] {
+        for spared in 0.. {
+            // A failure while old files are deleted is only a warning, which ends the loop.
+            let mut calls = 0..;
+            let fail = move |_: &str, _: &Path| rank != victim || calls.next() != Some(spared);
+            let outcome = watching(fail, || sample::save(world, &path, step + 1));
+            let found = sample::check(world, &path)?;
+            assert!(found == step + 1 || (found == step && outcome.is_err()), "{outcome:?}");
+            let Err(error) = outcome else {
+                step = found;
+                break;
+            };
+            assert_eq!(error.kind(), ErrorKind::StorageFull, "{error}");
+            failures[victim] += 1;
+            step = found + u64::from(found > step);
+            if step > found {
+                // Only the last syncs have failed, so the older generation is still there too.
+                assert_eq!(contents(&path).len(), 4);
+                sample::save(world, &path, step)?;
+            }
+        }
+    }
+    world.all_reduce(&mut failures, Op::Min)?;
+    assert!(failures[0] >= 15 && failures[1] >= 4, "{failures:?}");
+    Ok(())
+}

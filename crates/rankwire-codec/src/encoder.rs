@@ -6,7 +6,14 @@ use crate::sequence::Contents;
 use crate::{Encode, Error, ErrorKind, Limits, plain, varint};
 
 /// What a value is [encoded](Encode) into. The regions that it collects live for `'a`.
-// No public constructor, not even `Default`: `mem::take` would let an `Encode` drop the head.
+///
+/// It holds the start of the message, so an implementation cannot swap it for another:
+///
+/// ```compile_fail,E0277
+/// fn encode(encoder: &mut rankwire_codec::Encoder<'_>) {
+///     std::mem::take(encoder);
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Encoder<'a> {
     pub(crate) output: Output,

@@ -17,10 +17,21 @@
 //! # Ok::<(), rankwire_codec::Error>(())
 //! ```
 //!
-//! Field names and order count towards a type's fingerprint; type names, references and boxes do not.
+//! Field names and order count towards a type's fingerprint. Type names, references, boxes and
+//! whether a struct is plain do not, and any type receives any other with its fingerprint.
+//! [`Limits`] bound what a receiver accepts, and [`Products`] and [`ProductList`] make events.
+//!
+//! # What is copied
+//!
 //! Vectors of numbers, of arrays of them, and of structs that derive [`Plain`](layout::Plain) are
-//! lent. Strings, fixed-size arrays and whatever is in a map, cell or lock are copied. [`Limits`]
-//! bound what a receiver accepts, and [`Products`] and [`ProductList`] make events.
+//! lent. These are copied through the skeleton:
+//!
+//! - strings, fixed-size arrays and serde values;
+//! - whatever is in a map, set, heap, cell or lock;
+//! - a deque that wraps around, and an `ndarray` array that is not in row-major order.
+//!
+//! A receiver that cannot be filled with what was lent, such as a `Vec<Box<f32>>` for a `Vec<f32>`,
+//! gets the message through a buffer of its size.
 //!
 //! # Attributes
 //!
@@ -33,12 +44,35 @@
 //! | `trivial_copy` | type | Sets [`Encode::TRIVIAL_COPY`] |
 //! | `plain` | struct | Requires `Plain`; a generic struct is lent only with this |
 //! | `encode_bound = ".."`, `decode_bound = ".."` | type | Replace the inferred bounds |
+//! | `crate = path` | type | A module with `codec` and `layout`, if the manifest misleads the derive |
+//!
+//! The derives read your manifest to find this crate: directly, or through `rankwire-dispatch`,
+//! `rankwire-checkpoint` or `rankwire`, in this order and under any name. They need `crate` only if
+//! the first that is there is optional or just for tests, or if your own crate re-exports ours.
 //!
 //! A reference can be sent, but is received as its owned form:
 //!
 //! ```compile_fail
 //! #[derive(rankwire_codec::Decode)]
 //! struct Label<'a>(&'a str);
+//! ```
+//!
+//! Each field needs the trait, or else `skip` or `serde`:
+//!
+//! ```compile_fail,E0277
+//! #[derive(rankwire_codec::Encode)]
+//! struct Log { file: std::fs::File }
+//! ```
+//!
+//! Padding is never sent. A generic struct that is marked `plain` is refused where it would have any:
+//!
+//! ```compile_fail,E0080
+//! # use rankwire_codec::{Encode, layout::{Element, Plain}};
+//! #[derive(Clone, Copy, Element, Plain, Encode)]
+//! #[rankwire(plain)]
+//! #[repr(C)]
+//! struct Hit<T> { time: T, channel: u32 }
+//! rankwire_codec::to_bytes(&vec![Hit { time: 0.5_f64, channel: 1 }]);
 //! ```
 
 #[cfg(not(all(target_endian = "little", target_pointer_width = "64")))]

@@ -1,12 +1,13 @@
 //! `#[derive(Element)]` and `#[derive(Plain)]`.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::{Data, DeriveInput, Error, Fields, Generics, Meta, Token, parse_quote};
-use syn::{ext::IdentExt, punctuated::Punctuated};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Data, DeriveInput, Error, Fields, Generics, ext::IdentExt, parse_quote};
+
+use crate::attributes::has_repr;
 
 pub(crate) fn element(input: &DeriveInput) -> syn::Result<TokenStream> {
-    let layout = crate::paths::layout();
+    let layout = crate::paths::layout(&input.attrs)?;
     let fields = fields(input)?;
     let generics = bounded(input, fields, &quote!(#layout::Element));
     let (parameters, arguments, bounds) = generics.split_for_impl();
@@ -17,26 +18,31 @@ pub(crate) fn element(input: &DeriveInput) -> syn::Result<TokenStream> {
         syn::Member::Named(name) => name.unraw().to_string(),
         syn::Member::Unnamed(index) => index.to_token_stream().to_string(),
     });
+    let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
     Ok(quote! {
         // SAFETY: a struct of elements is valid for any bytes, and the compiler gives the offsets.
+        // The closure does not compile if a later attribute macro has added or changed a field.
         #[automatically_derived]
         unsafe impl #parameters #layout::Element for #name #arguments #bounds {
-            const SHAPE: &'static #layout::Shape = &#layout::Shape::structure(
-                ::core::mem::size_of::<Self>(),
-                &[#(#layout::Field::new(
-                    #names,
-                    ::core::mem::offset_of!(Self, #members),
-                    <#types as #layout::Element>::SHAPE,
-                )),*],
-            );
+            const SHAPE: &'static #layout::Shape = {
+                let _ = |Self { #(#members: #bindings),* }: Self| -> (#(#types,)*) { (#(#bindings,)*) };
+                &#layout::Shape::structure(
+                    ::core::mem::size_of::<Self>(),
+                    &[#(#layout::Field::new(
+                        #names,
+                        ::core::mem::offset_of!(Self, #members),
+                        <#types as #layout::Element>::SHAPE,
+                    )),*],
+                )
+            };
         }
     })
 }
 
 pub(crate) fn plain(input: &DeriveInput) -> syn::Result<TokenStream> {
-    let layout = crate::paths::layout();
+    let layout = crate::paths::layout(&input.attrs)?;
     let fields = fields(input)?;
-    if !has_fixed_order(input)? {
+    if !(has_repr(&input.attrs, "C")? || has_repr(&input.attrs, "transparent")?) {
         return Err(Error::new_spanned(
             &input.ident,
             "a plain struct needs `#[repr(C)]`, so that every build puts its fields in one order",
@@ -86,15 +92,4 @@ fn bounded(input: &DeriveInput, fields: &Fields, bound: &TokenStream) -> Generic
         });
     }
     generics
-}
-
-fn has_fixed_order(input: &DeriveInput) -> syn::Result<bool> {
-    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr")) {
-        let hints = attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)?;
-        if hints.iter().any(|hint| hint.path().is_ident("C") || hint.path().is_ident("transparent"))
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

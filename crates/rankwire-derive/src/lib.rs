@@ -6,10 +6,13 @@
 
 #![forbid(unsafe_code)]
 
+mod attributes;
 mod codec;
 mod element;
 mod mpi_test;
 mod paths;
+#[cfg(test)]
+mod refusals;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};

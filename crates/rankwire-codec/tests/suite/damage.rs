@@ -1,3 +1,5 @@
+use std::{collections::HashSet, num::NonZero, time::Duration};
+
 use rankwire_codec::hooks::read_record;
 use rankwire_codec::{
     Decode, Decoder, Error, ErrorKind, Limits, ReceivedProducts, Regions, Schema, from_bytes,
@@ -33,6 +35,15 @@ fn fault<T: Decode>(mut bytes: &[u8]) -> String {
 #[test]
 fn invalid_and_oversized_values_are_refused() {
     assert!(fault::<bool>(&[2]).contains("no bool"));
+    assert!(fault::<char>(&[0, 0xd8, 0, 0]).contains("no char"));
+    assert!(fault::<NonZero<u8>>(&[0]).contains("an invalid NonZero"));
+    assert!(fault::<Duration>(&[0xff; 12]).contains("an invalid Duration"));
+    assert!(fault::<Option<u8>>(&[2, 0]).contains("variant 2 of an enum that has 2"));
+    assert!(fault::<HashSet<u8>>(&[4, 1, 1]).contains("same key twice"));
+    assert!(fault::<HashSet<u8>>(&[3, 1]).contains("marked as a region"));
+    assert!(fault::<Vec<u8>>(&[0x80, 0]).contains("shortest form"));
+    assert!(fault::<Vec<bool>>(&[3, 1]).contains("not the next region"));
+    assert!(fault::<Vec<()>>(&[2, 1]).contains("padding"));
     assert!(fault::<String>(&[2, 0xff]).contains("utf-8"));
     assert!(fault::<Vec<()>>(&[0xfe, 0xff, 0xff, 0xff, 0x7f]).contains("are left"));
     assert!(
@@ -60,5 +71,25 @@ fn lending_in_the_wrong_order_is_an_error() {
         }
     }
     let error = receive(&mut Swapped(vec![], vec![]), &send(&(vec![1_u8], vec![2_u8]), 0, 1));
+    assert_eq!(error.unwrap_err().kind(), &ErrorKind::NotLent);
+}
+
+#[test]
+fn swallowing_the_error_of_a_region_does_not_shift_the_others() {
+    /// Reads the first array with the wrong item type, and goes on without it.
+    struct Careless(Vec<u8>);
+    impl Decode for Careless {
+        fn describe() -> Schema {
+            <(Vec<u8>, Vec<u8>)>::describe()
+        }
+        fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
+            let _ = Vec::<u16>::decode(decoder);
+            Vec::decode(decoder).map(Self)
+        }
+        fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+            self.0.lend(regions);
+        }
+    }
+    let error = receive(&mut Careless(vec![]), &send(&(vec![1_u8; 9], vec![2_u8; 9]), 0, 1));
     assert_eq!(error.unwrap_err().kind(), &ErrorKind::NotLent);
 }

@@ -1,8 +1,12 @@
 //! The codec through its public API, and through the hooks that a dispatcher drives.
 
 mod damage;
-#[cfg(all(feature = "serde", feature = "ndarray-0_17"))]
+mod derives;
+mod equivalents;
+mod events;
+#[cfg(feature = "serde")]
 mod foreign;
 mod golden;
+mod limits;
 mod round_trips;
 mod wire;

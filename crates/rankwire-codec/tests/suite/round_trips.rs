@@ -1,6 +1,8 @@
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::{sync::Mutex, time::Duration};
 
-use rankwire_codec::{Filtered, ProductList, ReceivedProducts, from_bytes, to_bytes};
+use rankwire_codec::hooks::{append_canonical, read_record};
+use rankwire_codec::{Filtered, Limits, ProductList, ReceivedProducts, from_bytes, to_bytes};
 
 use crate::wire::{Dice, Event, Hit, Tree, receive, send};
 
@@ -43,4 +45,58 @@ fn a_hundred_thousand_plain_arrays_are_lent() {
     assert_eq!(messages.len(), 100_001);
     receive(&mut received, &messages).unwrap();
     assert!(received == value);
+}
+
+#[test]
+fn each_large_array_of_a_hash_map_arrives_under_its_own_key() {
+    let array = |key: u16| (key.to_string(), vec![f32::from(key); 2000]);
+    let value: HashMap<String, Vec<f32>> = (0..20).map(array).collect();
+    let mut received: HashMap<_, _> = (15..30).map(array).collect();
+    receive(&mut received, &send(&value, 100, 1)).unwrap();
+    assert!(received == value);
+}
+
+#[test]
+fn equal_maps_have_one_canonical_record() {
+    type Map = HashMap<String, HashSet<u16>>;
+    let map = || -> Map { (0..50).map(|key| (key.to_string(), (0..key * 9).collect())).collect() };
+    let [first, second] = [map(), map()].map(|map| {
+        let mut bytes = vec![0xee];
+        append_canonical(&(7_u8, map), &mut bytes, Limits::new()).unwrap();
+        bytes
+    });
+    assert!(first == second);
+    assert!(read_record(&mut &first[1..], Limits::new()) == Ok((7_u8, map())));
+
+    let mut bytes = Vec::new();
+    append_canonical(&BTreeMap::from([(1_u16, 7_u8), (256, 8)]), &mut bytes, Limits::new())
+        .unwrap();
+    assert_eq!(bytes, [4, 0, 1, 8, 1, 0, 7]);
+}
+
+#[cfg(feature = "ndarray-0_17")]
+#[test]
+fn ndarrays_arrive_equal_in_any_order_of_axes() {
+    let grid = ndarray::Array2::from_shape_fn((3, 5), |(row, column)| row * 5 + column);
+    let mut received = ndarray::Array2::<usize>::zeros((3, 5));
+    for view in [grid.view(), grid.t()] {
+        receive(&mut received, &send(&view, 0, 1)).unwrap();
+        assert_eq!(received, view);
+    }
+}
+
+#[test]
+fn what_cannot_be_read_is_an_error_at_the_sender() {
+    use std::os::unix::ffi::OsStrExt;
+    let (lock, cell, mut spent) = (Mutex::new(1_u8), std::cell::RefCell::new(1_u8), 1..=1_u8);
+    let _guards = (lock.lock(), cell.borrow_mut(), spent.next());
+    let path = std::path::Path::new(std::ffi::OsStr::from_bytes(&[0xff]));
+    for (result, cause) in [
+        (to_bytes(&lock), "locked"),
+        (to_bytes(&cell), "mutably borrowed"),
+        (to_bytes(&spent), "iterated to its end"),
+        (to_bytes(path), "not UTF-8"),
+    ] {
+        assert!(result.unwrap_err().to_string().contains(cause), "{cause}");
+    }
 }

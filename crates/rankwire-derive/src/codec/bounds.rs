@@ -71,7 +71,7 @@ impl Item<'_> {
 /// How a field's type uses the type parameters.
 struct Uses<'a> {
     generics: &'a Generics,
-    /// Such as `T` and `T::Item`.
+    /// Such as `T`, `T::Item` and `Serde<T>`.
     parameters: Vec<&'a TypePath>,
     /// What the standard maps and sets need of generic keys.
     keys: Vec<WherePredicate>,
@@ -99,6 +99,13 @@ impl<'a> Visit<'a> for Uses<'a> {
         let Some(last) = ty.path.segments.last().filter(|last| last.ident != "PhantomData") else {
             return;
         };
+        if last.ident == "Serde" {
+            // It needs serde's traits of its argument, and not ours.
+            let before = self.parameters.len();
+            visit::visit_type_path(self, ty);
+            let is_generic = self.parameters.drain(before..).next().is_some();
+            return self.parameters.extend(is_generic.then_some(ty));
+        }
         if let PathArguments::AngleBracketed(arguments) = &last.arguments
             && let Some(GenericArgument::Type(key)) = arguments.args.first()
         {

@@ -1,11 +1,14 @@
 //! A struct or an enum with its `#[rankwire(..)]` attributes, as a list of variants.
 
+use std::collections::HashSet;
+
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Attribute, Data, DeriveInput, Error, Ident, LitStr, Member, Token, WherePredicate};
 use syn::{ext::IdentExt, meta::ParseNestedMeta, punctuated::Punctuated};
 
 use super::Side;
+use crate::attributes::{each_option, has_repr};
 
 pub(super) type Bounds = Punctuated<WherePredicate, Token![,]>;
 
@@ -14,6 +17,8 @@ pub(super) struct Item<'a> {
     /// The path of `rankwire-codec`.
     pub(super) codec: TokenStream,
     pub(super) is_enum: bool,
+    /// Whether its fields may be unaligned, so that they are copied and never borrowed.
+    pub(super) is_packed: bool,
     /// A struct has one.
     pub(super) variants: Vec<Variant<'a>>,
     pub(super) options: Options,
@@ -52,7 +57,7 @@ pub(super) enum Mode {
 
 impl<'a> Item<'a> {
     pub(super) fn parse(input: &'a DeriveInput) -> syn::Result<Self> {
-        let variants = match &input.data {
+        let variants: Vec<Variant<'_>> = match &input.data {
             Data::Struct(data) => {
                 vec![Variant {
                     name: String::new(),
@@ -68,7 +73,13 @@ impl<'a> Item<'a> {
         };
         let is_enum = matches!(input.data, Data::Enum(_));
         let options = options(&input.attrs)?;
-        let item = Self { input, codec: crate::paths::codec(), is_enum, variants, options };
+        let (codec, is_packed) =
+            (crate::paths::codec(&input.attrs)?, has_repr(&input.attrs, "packed")?);
+        refuse_repeats(variants.iter().map(|variant| &variant.name), "variants", &input.ident)?;
+        for variant in &variants {
+            refuse_repeats(variant.sent().map(|field| &field.name), "fields", &input.ident)?;
+        }
+        let item = Self { input, codec, is_enum, is_packed, variants, options };
         if item.options.plain && !item.may_be_plain() {
             let message = "only a struct without `finish`, `skip` and `serde` can be `plain`";
             return Err(Error::new_spanned(&input.ident, message));
@@ -145,9 +156,11 @@ fn options(attributes: &[Attribute]) -> syn::Result<Options> {
             "finish" => options.finish = Some(meta.value()?.parse()?),
             "encode_bound" => options.encode_bound = Some(bounds(meta)?),
             "decode_bound" => options.decode_bound = Some(bounds(meta)?),
+            "crate" => drop(meta.value()?.parse::<syn::Path>()?),
             _ => {
                 return Err(meta.error(
-                    "a type takes `plain`, `trivial_copy`, `finish`, `encode_bound` or `decode_bound`",
+                    "a type takes `plain`, `trivial_copy`, `finish`, `encode_bound`, \
+                     `decode_bound` or `crate`",
                 ));
             }
         }
@@ -197,14 +210,14 @@ fn new_name(meta: &ParseNestedMeta<'_>) -> syn::Result<String> {
     Ok(name)
 }
 
-fn each_option(
-    attributes: &[Attribute],
-    mut parse: impl FnMut(&str, &ParseNestedMeta<'_>) -> syn::Result<()>,
+/// Two equal names would give a fingerprint that does not tell their order.
+fn refuse_repeats<'a>(
+    mut names: impl Iterator<Item = &'a String>,
+    what: &str,
+    owner: &Ident,
 ) -> syn::Result<()> {
-    attributes.iter().filter(|attribute| attribute.path().is_ident("rankwire")).try_for_each(
-        |attribute| {
-            attribute
-                .parse_nested_meta(|meta| parse(&meta.path.require_ident()?.to_string(), &meta))
-        },
-    )
+    let mut seen = HashSet::new();
+    names.find(|&name| !seen.insert(name)).map_or(Ok(()), |name| {
+        Err(Error::new_spanned(owner, format_args!("two {what} are named `{name}`")))
+    })
 }

@@ -10,8 +10,8 @@ use super::values::{lend_and_finish, refuse_references};
 
 pub(crate) fn products(input: &DeriveInput) -> syn::Result<TokenStream> {
     let item = Item::parse(input)?;
-    if item.is_enum || item.options.plain || item.options.trivial_copy {
-        let message = "an event is a struct with a field per product, and neither `plain` nor a `trivial_copy`";
+    if item.is_enum || item.is_packed || item.options.plain || item.options.trivial_copy {
+        let message = "an event is a struct with a field per product, and not `packed`, `plain` or a `trivial_copy`";
         return Err(Error::new_spanned(&input.ident, message));
     }
     if let Some(field) = item.fields().find(|field| field.mode == Mode::Serde) {
@@ -41,8 +41,8 @@ pub(crate) fn products(input: &DeriveInput) -> syn::Result<TokenStream> {
     let later_steps = lend_and_finish(&item);
     Ok(quote! {
         #products {
-            const NAMES: &'static str = #names;
-            const COUNT: usize = #count;
+            const NAMES: &'static ::core::primitive::str = #names;
+            const COUNT: ::core::primitive::usize = #count;
 
             fn write_products<'__a>(&'__a self, __event: &mut #codec::hooks::EventWriter<'_, '__a>) -> #done {
                 #(__event.add(&self.#sent)?;)*

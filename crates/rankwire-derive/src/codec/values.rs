@@ -13,17 +13,19 @@ pub(crate) fn encode(input: &DeriveInput) -> syn::Result<TokenStream> {
     let header = item.header(&item.trait_path(Side::Encode), &[Side::Encode]);
     let (description, done) = (describe(&item, Side::Encode), item.result(quote!(())));
     let trivial_copy = item.options.trivial_copy;
-    let body = item.each_variant(quote!(ref), |index, variant| {
+    let borrow = (!item.is_packed).then(|| quote!(ref));
+    let body = item.each_variant(quote!(#borrow), |index, variant| {
         let tag = item.is_enum.then(|| quote!(__encoder.variant(#index);));
         let fields = variant.sent().map(|Field { ty, binding, mode, .. }| match mode {
-            Mode::Serde => quote!(#codec::hooks::serde::encode::<#ty>(#binding, __encoder)?;),
+            Mode::Serde => quote!(#codec::hooks::serde::encode::<#ty>(&#binding, __encoder)?;),
+            _ if item.is_packed => quote!(__encoder.copy::<#ty>(&#binding)?;),
             _ => quote!(<#ty as #codec::Encode>::encode(#binding, __encoder)?;),
         });
         quote!(#tag #(#fields)* ::core::result::Result::Ok(()))
     });
     Ok(quote! {
         #header {
-            const TRIVIAL_COPY: bool = #trivial_copy;
+            const TRIVIAL_COPY: ::core::primitive::bool = #trivial_copy;
             #description
 
             #[inline]
@@ -43,6 +45,7 @@ pub(crate) fn decode(input: &DeriveInput) -> syn::Result<TokenStream> {
     let (built, done) = (item.result(quote!(Self)), item.result(quote!(())));
 
     let fresh = |Field { ty, mode, .. }: &Field<'_>| match mode {
+        Mode::Native if item.is_packed => quote!(__decoder.whole::<#ty>()?),
         Mode::Native => quote!(<#ty as #codec::Decode>::decode(__decoder)?),
         Mode::Serde => quote!(#codec::hooks::serde::decode::<#ty>(__decoder)?),
         Mode::Skip => quote!(<#ty as ::core::default::Default>::default()),
@@ -61,8 +64,10 @@ pub(crate) fn decode(input: &DeriveInput) -> syn::Result<TokenStream> {
         });
         let (pattern, fields) = (variant.pattern(&quote!(ref mut)), quote!(#(#fields)*));
         let body = quote!({ #fields ::core::result::Result::Ok(()) });
-        if item.is_enum {
-            let value = variant.build(fresh);
+        let value = variant.build(fresh);
+        if item.is_packed {
+            quote!({ *self = #value; ::core::result::Result::Ok(()) })
+        } else if item.is_enum {
             quote!(if let #pattern = *self #body else { *self = #value; ::core::result::Result::Ok(()) })
         } else {
             quote!({ let #pattern = *self; #body })
@@ -107,6 +112,10 @@ fn by_index(item: &Item<'_>, arm: impl Fn(&Variant<'_>) -> TokenStream) -> Token
 pub(super) fn lend_and_finish(item: &Item<'_>) -> TokenStream {
     let codec = &item.codec;
     let each_field = |call: &dyn Fn(&Field<'_>) -> TokenStream, end: TokenStream| {
+        // The fields of a packed struct are decoded whole.
+        if item.is_packed {
+            return end;
+        }
         item.each_variant(quote!(ref mut), |_, variant| {
             let calls = variant.fields.iter().filter(|field| field.mode == Mode::Native).map(call);
             quote!(#(#calls;)* #end)

@@ -25,6 +25,7 @@ pub(crate) fn element(input: &DeriveInput) -> syn::Result<TokenStream> {
         #[automatically_derived]
         unsafe impl #parameters #layout::Element for #name #arguments #bounds {
             const SHAPE: &'static #layout::Shape = {
+                #[allow(clippy::unused_unit)]
                 let _ = |Self { #(#members: #bindings),* }: Self| -> (#(#types,)*) { (#(#bindings,)*) };
                 &#layout::Shape::structure(
                     ::core::mem::size_of::<Self>(),

@@ -1,11 +1,15 @@
 //! Running other programs.
 
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 /// The command as it would be typed into a shell, without its environment.
 pub fn line(command: &Command) -> String {
@@ -34,29 +38,63 @@ pub fn read(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// Runs a launcher, and ends it after `timeout`.
+/// Runs a launcher, and ends it after `timeout` or when this program is asked to stop. Either is an
+/// error, so that the caller removes the job's files on its way out.
 pub fn run_within(command: &mut Command, timeout: Duration) -> Result<ExitStatus> {
+    let interruption = Interruption::defer()?;
     let mut child = spawn(command.stdin(Stdio::null()))?;
-    if let Some(status) = wait(&mut child, timeout)? {
-        return Ok(status);
+    let start = Instant::now();
+    let status = wait(&mut child, || interruption.has_come() || start.elapsed() > timeout)?;
+    if status.is_none() {
+        // Asked first, a launcher takes its ranks with it.
+        kill_process(Pid::from_child(&child), Signal::TERM)?;
+        let asked = Instant::now();
+        if wait(&mut child, || asked.elapsed() > Duration::from_secs(5))?.is_none() {
+            child.kill()?;
+            child.wait()?;
+        }
     }
-    // Asked first, a launcher takes its ranks with it.
-    kill_process(Pid::from_child(&child), Signal::TERM)?;
-    if wait(&mut child, Duration::from_secs(5))?.is_none() {
-        child.kill()?;
-        child.wait()?;
-    }
-    bail!("the job was ended after {} s; --timeout allows more", timeout.as_secs())
+    ensure!(!interruption.has_come(), "the job was interrupted");
+    let seconds = timeout.as_secs();
+    status.with_context(|| format!("the job was ended after {seconds} s; --timeout allows more"))
 }
 
-fn wait(child: &mut Child, limit: Duration) -> Result<Option<ExitStatus>> {
-    let start = Instant::now();
+fn wait(child: &mut Child, gives_up: impl Fn() -> bool) -> Result<Option<ExitStatus>> {
     loop {
         let status = child.try_wait()?;
-        if status.is_some() || start.elapsed() > limit {
+        if status.is_some() || gives_up() {
             return Ok(status);
         }
         thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// While this lives, Ctrl-C and `SIGTERM` are noted, and do not end the program.
+struct Interruption;
+
+static IS_FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static HAS_COME: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+impl Interruption {
+    fn defer() -> Result<Self> {
+        // Only the first call finds no handlers, and so a flag that nothing has set.
+        if !IS_FATAL.swap(false, SeqCst) {
+            for signal in [SIGINT, SIGTERM] {
+                flag::register_conditional_default(signal, Arc::clone(&IS_FATAL))?;
+                flag::register(signal, Arc::clone(&HAS_COME))?;
+            }
+        }
+        Ok(Self)
+    }
+
+    fn has_come(&self) -> bool {
+        HAS_COME.load(SeqCst)
+    }
+}
+
+impl Drop for Interruption {
+    fn drop(&mut self) {
+        IS_FATAL.store(true, SeqCst);
     }
 }
 

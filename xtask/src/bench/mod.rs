@@ -177,7 +177,7 @@ impl Options {
         if suite == Suite::Sweep {
             words.extend(self.own.clone());
             let listed = self.ranks.iter().filter(|_| self.ranks.len() > 1);
-            words.extend(listed.map(|ranks| format!("--rank-counts={ranks}").into()));
+            words.extend(listed.map(|ranks| format!("--ranks={ranks}").into()));
             words.extend(self.outputs.report.iter().flat_map(|to| ["--report".into(), to.into()]));
             words.extend(io::stderr().is_terminal().then(|| "--progress".into()));
         }

@@ -2,6 +2,7 @@
 //!
 //! Every MPI keeps its handles in tables, reuses their places, and shows a place as the handle's
 //! Fortran number. So the highest number among many new handles rises only if others stay in use.
+//! Open MPI numbers datatypes and requests only when asked, so there they leak as memory alone.
 
 use std::ffi::c_int;
 use std::{mem, ptr};
@@ -50,7 +51,6 @@ pub fn datatypes() -> Result<u64> {
     }
 }
 
-/// Open MPI numbers a request only when asked, so there a leaked one shows as memory alone.
 pub fn requests() -> Result<u64> {
     // SAFETY: as for communicators. The receives are never started, and have no buffer to touch.
     unsafe {

@@ -145,7 +145,7 @@ fn best(mut totals: Vec<Total>) -> Result<String> {
     };
     let calls = match own.backend {
         Backend::Collective => "write_all and read_all",
-        _ => "write_at and read_at",
+        _ => "write and read",
     };
     write!(text, "  Best with rankwire: SharedFile's {calls}, ")?;
     if own.options.is_empty() {

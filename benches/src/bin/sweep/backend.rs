@@ -78,7 +78,7 @@ impl OpenFile {
     pub fn write<const N: usize>(&mut self, field: &Field<N>) -> Result<()> {
         let Field { selection, data, .. } = field;
         match self {
-            Self::Sieve(file) => _ = file.write_at(0, selection, data)?,
+            Self::Sieve(file) => _ = file.write(selection, data)?,
             Self::Collective(file) => _ = file.write_all(selection, data)?,
             Self::Pieces(file) => {
                 let (mut cursor, mut rest) = (selection.file().cursor(), data.as_flattened());
@@ -96,7 +96,7 @@ impl OpenFile {
     pub fn read<const N: usize>(&mut self, field: &mut Field<N>) -> Result<()> {
         let Field { selection, data, .. } = field;
         match self {
-            Self::Sieve(file) => _ = file.read_at(0, selection, data)?,
+            Self::Sieve(file) => _ = file.read(selection, data)?,
             Self::Collective(file) => _ = file.read_all(selection, data)?,
             Self::Pieces(file) => {
                 let (mut cursor, mut rest) = (selection.file().cursor(), data.as_flattened_mut());

@@ -35,7 +35,7 @@ pub struct Options {
     elements: Vec<Element>,
     /// How many ranks hold data; the others hold empty blocks [default: all that were launched]
     #[arg(long, value_name = "N,..", value_delimiter = ',')]
-    rank_counts: Vec<NonZero<usize>>,
+    ranks: Vec<NonZero<usize>>,
     /// How often to write and read with each setting [default: 3]
     #[arg(long, value_name = "N,..", value_delimiter = ',')]
     iterations: Vec<NonZero<usize>>,
@@ -119,8 +119,8 @@ impl Options {
             false => (&[world][..], &[Element::F64][..], [3]),
         };
         let mut trials = Vec::new();
-        for ranks in given_or(&numbers(&self.rank_counts), counts) {
-            ensure!(ranks <= world, "--rank-counts has {ranks}, but {world} ranks were launched");
+        for ranks in given_or(&numbers(&self.ranks), counts) {
+            ensure!(ranks <= world, "--ranks has {ranks}, but {world} ranks were launched");
             self.slicer(ranks, tiny)?;
             for element in given_or(&self.elements, elements) {
                 let iterations = given_or(&numbers(&self.iterations), &iterations).into_iter();
@@ -179,7 +179,7 @@ mod tests {
 
     #[test]
     fn a_repeated_value_is_tried_once_and_too_many_ranks_are_refused() {
-        let options = parse("sweep --rank-counts 1,4,1 --elements f32,f32");
+        let options = parse("sweep --ranks 1,4,1 --elements f32,f32");
         assert_eq!(options.trials(4, false).unwrap().len(), 2);
         assert!(options.trials(3, false).is_err());
     }

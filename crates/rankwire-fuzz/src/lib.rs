@@ -7,7 +7,11 @@
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
 pub mod head;
+#[cfg(feature = "checkpoint")]
+pub mod index;
 pub mod layout;
+#[cfg(feature = "checkpoint")]
+pub mod manifest;
 mod memory;
 pub mod metadata;
 pub mod skeleton;

@@ -70,9 +70,10 @@ pub fn sparse(stage: &Stage, plan: &mut Rng) -> Result<()> {
     let due: Vec<_> = due.map(|&(source, _, key)| (source, key.parcel())).collect();
     check("exchange", &post.exchange(outgoing.clone())?, &due)?;
 
-    let arrived = post.redistribute(outgoing, |&(dest, _)| dest)?;
+    let mut items = outgoing;
+    post.redistribute(&mut items, |&(dest, _)| dest)?;
     let due: Vec<_> = due.into_iter().map(|(_, parcel)| (rank, parcel)).collect();
-    check("redistribute", &arrived, &due)
+    check("redistribute", &items, &due)
 }
 
 /// Fills the ghost cells of a grid on a torus.

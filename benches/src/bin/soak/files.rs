@@ -1,13 +1,14 @@
-//! An array that is written under one split and read under another.
+//! Data that is written under one split and read under another.
 
 use std::fs;
 
 use anyhow::Result;
 use fastrand::Rng;
+use rankwire_checkpoint::{Checkpoint, CheckpointWriter};
 use rankwire_file::{Options, SharedFile};
 use rankwire_layout::{Selection, Slicer};
 
-use crate::data::{Key, check};
+use crate::data::{Key, Parcel, check};
 use crate::stage::Stage;
 
 /// One rank's part of a matrix of words, with the words that belong in it.
@@ -93,6 +94,43 @@ pub fn shared(stage: &Stage, plan: &mut Rng) -> Result<()> {
         let due: Vec<[u8; 8]> = due.map(u64::to_ne_bytes).collect();
         check("the file", &fs::read(&path)?, due.as_flattened())?;
         fs::remove_file(&path)?;
+    }
+    Ok(())
+}
+
+/// A checkpoint that is saved twice, of which the second save may be given up.
+pub fn checkpoint(stage: &Stage, plan: &mut Rng) -> Result<()> {
+    let (shape, mut key) = (shape(plan), Key::draw(plan));
+    let folder = stage.folder.join(format!("{:016x}", plan.u64(..)));
+    let parcels = |key: Key, rank: usize| -> Vec<Parcel> {
+        (0..key.of(rank).below(3)).map(|at| key.of(rank).of(at).parcel()).collect()
+    };
+
+    for (saved, is_committed) in [(key, true), (Key::draw(plan), plan.bool())] {
+        let Part { selection, words } = Part::draw(stage, plan, shape, saved)?;
+        let mut save = CheckpointWriter::create(stage.group, &folder)?;
+        save.write_array("array", &selection, &words)?;
+        save.write_records("records", &parcels(saved, stage.rank))?;
+        save.write_value("value", &saved.words())?;
+        if is_committed {
+            save.commit()?;
+            key = saved;
+        }
+    }
+
+    let saved = Checkpoint::open(stage.group, &folder)?;
+    let Part { selection, words } = Part::draw(stage, plan, shape, key)?;
+    let mut found = vec![u64::MAX; words.len()];
+    saved.read_array("array", &selection, &mut found)?;
+    check("a saved array", &found, &words)?;
+    let due: Vec<Parcel> = (0..stage.size).flat_map(|rank| parcels(key, rank)).collect();
+    let found: Vec<Parcel> =
+        saved.read_record_range("records", 0..saved.record_count("records")?)?;
+    check("saved records", &found, &due)?;
+    check("a saved value", &saved.read_value::<Vec<u64>>("value")?, &key.words())?;
+
+    if stage.rank == 0 {
+        fs::remove_dir_all(&folder)?;
     }
     Ok(())
 }

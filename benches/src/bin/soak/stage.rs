@@ -13,12 +13,13 @@ use crate::{collectives, files, messages};
 type Activity = fn(&Stage, &mut Rng) -> Result<()>;
 
 /// The activities that start no others.
-const SIMPLE: [(&str, Activity); 5] = [
+const SIMPLE: [(&str, Activity); 6] = [
     ("plain collectives", collectives::plain),
     ("collectives of values", collectives::values),
     ("sparse exchange", collectives::sparse),
     ("halo", collectives::halo),
     ("file", files::shared),
+    ("checkpoint", files::checkpoint),
 ];
 
 pub struct Stage<'a> {

@@ -192,7 +192,9 @@ impl<'a> Matrix<'a> {
             cells.push(self.run_cell(mpi, Some(ranks), binaries)?);
         }
         if self.ranks.is_empty() && !across_hosts {
+            // A test for Open MPI's 7 ranks is not left over on MPICH.
             let all = self.rows.iter().flat_map(|(_, cells)| cells).chain(&cells);
+            let all = all.filter(|cell| cell.ranks.is_some());
             let ran: BTreeSet<_> = all.flat_map(|c| c.passed.iter().chain(&c.failed)).collect();
             let left_over = binaries.iter().map(|&Binary { executable, ref tests }| {
                 let tests = tests.iter().filter(|test| !ran.contains(&label(executable, test)));

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: builds suites, launches them, and reports on their rows.
 
+mod check;
 mod compare;
 mod outputs;
 mod plot;
@@ -18,15 +19,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::check::check_suites;
 use self::row::Row;
 use self::suites::Suite;
-use crate::cargo::{self, Executable};
 use crate::install::Setup;
 use crate::launch::{self, Placement, Site};
 use crate::mpi::{Family, Mpi};
-use crate::process;
-
-const TINY_TIMEOUT: Duration = Duration::from_secs(180);
+use crate::{cargo, process};
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -202,26 +201,6 @@ fn program(options: &Options, mpi: &Mpi, suite: Suite) -> Result<PathBuf> {
     let commit = process::read(cargo::git().args(["describe", "--always", "--dirty"]));
     fs::write(path.with_extension("commit"), commit.unwrap_or("unknown".into()))?;
     Ok(path)
-}
-
-/// Runs every suite among `built` once at its tiny size, and returns those that fail.
-pub fn check_suites(site: &Site, mpi: &Mpi, built: &[Executable]) -> Result<Vec<String>> {
-    let mut failures = Vec::new();
-    let plain = Suite::COMPARISONS.into_iter().chain([Suite::Sweep]).map(|suite| (suite, ""));
-    for (suite, options) in plain.chain([(Suite::Group, " --criterion broadcast/8")]) {
-        let what = format!("{}, suite {}{options}", mpi.name, suite.name());
-        let arguments = ["--tiny"].into_iter().chain(options.split_whitespace());
-        let arguments: Vec<_> = arguments.map(OsString::from).collect();
-        let outcome = cargo::program(built, suite.name()).and_then(|program| {
-            let (ranks, timeout) = (suite.ranks().last().copied().unwrap_or(1), TINY_TIMEOUT);
-            Job { site, mpi, suite, program, ranks, dir: None, timeout }.run(&arguments)
-        });
-        match outcome {
-            Ok(rows) => println!("{what}: {} results verified", rows.len()),
-            Err(error) => failures.push(format!("{what}: {error:#}")),
-        }
-    }
-    Ok(failures)
 }
 
 /// One suite on one MPI and rank count.

@@ -25,6 +25,10 @@ pub struct Outputs {
 }
 
 impl Outputs {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self { json: None, csv: None, svg: None, report: Some(folder.into()) }
+    }
+
     /// Refuses a path in a missing folder now, and not after an hour of measuring.
     pub fn prepare(&self) -> Result<()> {
         if let Some(folder) = &self.report {

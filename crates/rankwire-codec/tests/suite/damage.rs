@@ -93,3 +93,21 @@ fn swallowing_the_error_of_a_region_does_not_shift_the_others() {
     let error = receive(&mut Careless(vec![]), &send(&(vec![1_u8; 9], vec![2_u8; 9]), 0, 1));
     assert_eq!(error.unwrap_err().kind(), &ErrorKind::NotLent);
 }
+
+#[test]
+fn an_array_that_has_changed_its_type_in_place_is_not_filled() {
+    struct Converted(Vec<f32>);
+    impl Decode for Converted {
+        fn describe() -> Schema {
+            Vec::<u32>::describe()
+        }
+        fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
+            Ok(Self(Vec::<u32>::decode(decoder)?.into_iter().map(|count| count as f32).collect()))
+        }
+        fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+            self.0.lend(regions);
+        }
+    }
+    let error = receive(&mut Converted(vec![]), &send(&vec![1_u32; 9], 0, 1));
+    assert_eq!(error.unwrap_err().kind(), &ErrorKind::NotLent);
+}

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rankwire_codec::format::Head;
 use rankwire_codec::layout::{Element, Plain};
-use rankwire_codec::{Decode, Encode, Encoder, Error, ErrorKind, Schema, from_bytes, to_bytes};
+use rankwire_codec::{Decode, Encode, Encoder, Error, ErrorKind, ProductList, Schema};
+use rankwire_codec::{from_bytes, to_bytes};
 
 use crate::wire::{receive, send};
 
@@ -175,4 +177,42 @@ fn the_derives_ignore_local_names_and_follow_a_stated_path() {
     #[repr(C)]
     struct Hit(u8);
     assert_eq!(regions(&vec![Hit(1)]), 1);
+}
+
+#[test]
+fn two_schemas_under_one_marker_keep_their_fields() {
+    let schema = Schema::structure::<()>(|| {
+        vec![("place", Schema::structure::<()>(|| vec![("x", <f64 as Encode>::describe())]))]
+    });
+    assert_eq!(schema.to_string(), "{place:{x:f64}}");
+}
+
+#[test]
+fn a_panic_that_an_encode_catches_leaves_the_message_whole() {
+    struct Panics;
+    impl Encode for Panics {
+        fn describe() -> Schema {
+            <() as Encode>::describe()
+        }
+        fn encode<'a>(&'a self, _: &mut Encoder<'a>) -> Result<(), Error> {
+            panic!("on purpose")
+        }
+    }
+    /// Goes on with a 7 after its contents have panicked.
+    struct Catches<T>(T);
+    impl<T: Encode> Encode for Catches<T> {
+        const TRIVIAL_COPY: bool = true;
+        fn describe() -> Schema {
+            <u8 as Encode>::describe()
+        }
+        fn encode<'a>(&'a self, encoder: &mut Encoder<'a>) -> Result<(), Error> {
+            assert!(catch_unwind(AssertUnwindSafe(|| encoder.copy(&self.0))).is_err());
+            encoder.copy(&7_u8)
+        }
+    }
+    assert_eq!(to_bytes(&Catches(Panics)), to_bytes(&7_u8));
+
+    let mut event = ProductList::new();
+    event.push(Catches(HashMap::from([(0_u8, Panics)])));
+    assert!(to_bytes(&event).unwrap_err().to_string().contains("caught a panic"));
 }

@@ -1,6 +1,7 @@
 //! Events as structs and as lists.
 
 use rankwire_codec::format::{Entry, Metadata};
+use rankwire_codec::hooks::{Framing, Outgoing};
 use rankwire_codec::{Decode, Encode, ErrorKind, Filtered, ProductList, Products};
 use rankwire_codec::{ReceivedProducts, from_bytes, to_bytes};
 
@@ -109,4 +110,15 @@ fn an_event_holds_32767_products() {
     let error = to_bytes(list.push(1_u8)).unwrap_err();
     assert!(matches!(error.kind(), ErrorKind::Product { index: 32_767, .. }));
     assert!(error.to_string().contains("at most 32767 products"));
+}
+
+#[test]
+fn regions_do_not_count_towards_the_serialized_total() {
+    // Its pages are never touched.
+    let gibibyte = vec![0_u8; 1 << 30];
+    let mut list = ProductList::new();
+    list.push(&gibibyte).push(&gibibyte).push(&gibibyte);
+    let mut out = Outgoing::default();
+    out.encode(&list, &Framing::default()).unwrap();
+    assert_eq!(out.body_left(), 3 << 30);
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use rankwire_codec::hooks::read_record;
-use rankwire_codec::{Decode, Encode, Error, ErrorKind, Limits};
+use rankwire_codec::{Decode, Encode, Error, ErrorKind, Filtered, Limits, Products};
 use rankwire_codec::{from_bytes, from_bytes_with, to_bytes, to_bytes_with};
 
 pub fn is_too_deep<T>(result: Result<T, Error>) -> bool {
@@ -53,4 +53,53 @@ fn a_cycle_of_references_is_an_error() {
     let node = Node(Cell::new(None));
     node.0.set(Some(&node));
     assert!(is_too_deep(to_bytes(&node)));
+}
+
+/// The cause behind the products that an error names.
+fn root_cause<T>(result: Result<T, Error>) -> Result<T, Error> {
+    match result.as_ref().map_err(Error::kind) {
+        Err(ErrorKind::Product { cause, .. }) => root_cause(Err(cause.clone())),
+        _ => result,
+    }
+}
+
+#[test]
+fn boxed_products_count_as_levels_on_both_sides() {
+    fn check<T: Encode + Decode>(end: fn() -> T, link: fn(T) -> T) {
+        let chain = |links| (0..links).fold(end(), |next, _| link(next));
+        let shallow = Limits::new().with_depth(20);
+        let bytes = to_bytes_with(&chain(19), shallow).unwrap();
+        assert!(from_bytes_with::<T>(&bytes, shallow).is_ok());
+        assert!(is_too_deep(root_cause(to_bytes_with(&chain(20), shallow))));
+        let bytes = to_bytes(&chain(20)).unwrap();
+        assert!(is_too_deep(root_cause(from_bytes_with::<T>(&bytes, shallow))));
+    }
+
+    #[derive(Products)]
+    struct Optional {
+        parent: Box<Option<Optional>>,
+    }
+    check(|| Optional { parent: None.into() }, |next| Optional { parent: Some(next).into() });
+
+    #[derive(Products)]
+    struct Shared {
+        parent: std::sync::Arc<Filtered<Shared>>,
+    }
+    check(
+        || Shared { parent: Filtered::Out.into() },
+        |next| Shared { parent: Filtered::Kept(next).into() },
+    );
+}
+
+#[test]
+fn the_box_of_a_missing_product_counts_towards_the_size() {
+    #[derive(Default, Products)]
+    struct Event {
+        grid: Box<Option<[f32; 1024]>>,
+    }
+    let bytes = to_bytes(&Vec::from_iter((0..100).map(|_| Event::default()))).unwrap();
+    let within = |size| from_bytes_with::<Vec<Event>>(&bytes, Limits::new().with_size(size));
+    assert!(within(500_000).is_ok());
+    let refused = root_cause(within(100_000)).map(drop).unwrap_err();
+    assert!(matches!(refused.kind(), ErrorKind::TooLarge { .. }), "{refused}");
 }

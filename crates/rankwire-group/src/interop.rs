@@ -41,6 +41,7 @@ impl Group {
     /// Drop it before MPI ends, as that crate demands. See [`adopt`](Self::adopt) on blocking calls.
     pub fn to_communicator(&self) -> Result<SimpleCommunicator, Error> {
         let mut operation = Operation::begin(self, "to_communicator")?;
+        operation.trace(&"()", 0);
         operation.agree(Call::default(), Ok(0))?;
         operation.check(operation.wire().comm.lend())
     }

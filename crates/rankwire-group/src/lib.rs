@@ -38,7 +38,8 @@
 //! | Move shares | [`broadcast`](Group::broadcast), [`gather`](Group::gather), [`all_gather`](Group::all_gather), [`scatter`](Group::scatter), [`all_to_all`](Group::all_to_all) |
 //!
 //! A method that ends in `_ragged` takes shares of different lengths, and one that ends in `_into`
-//! reuses the caller's memory and then allocates nothing. Any length works, also past 2 GiB.
+//! reuses the caller's memory. A blocking call on slices then allocates nothing. Any length works,
+//! also past 2 GiB.
 //!
 //! # When a program is wrong
 //!

@@ -29,7 +29,9 @@ pub struct Operation<'a> {
     group: &'a Group,
     channel: &'a Channel,
     name: &'static str,
+    /// In a collective, this is the root.
     peer: Option<(Source, Tag)>,
+    is_collective: bool,
 }
 
 impl<'a> Operation<'a> {
@@ -40,7 +42,9 @@ impl<'a> Operation<'a> {
             None => ErrorKind::NotMember,
             Some(channel) if channel.wire.is_closing() => ErrorKind::Ended,
             Some(_) if progress::is_stepping() => ErrorKind::Reentered,
-            Some(channel) => return Ok(Self { group, channel, name, peer: None }),
+            Some(channel) => {
+                return Ok(Self { group, channel, name, peer: None, is_collective: false });
+            }
         };
         Err(group.error(name, kind))
     }
@@ -174,6 +178,7 @@ impl<'a> Operation<'a> {
             return Err(self.error(ErrorKind::Ended));
         }
         self.peer = call.root.map(|root| (Source::Rank(root), Tag::Any));
+        self.is_collective = true;
         // An agreement of one rank never waits, and closes must not pile up behind such calls.
         if progress::has_tasks() {
             progress::step();
@@ -252,6 +257,11 @@ impl Suspended {
 impl fmt::Display for Operation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.place().fmt(f)?;
-        self.peer.iter().try_for_each(|(peer, tag)| write!(f, ", for {peer}, {tag}"))
+        match (self.peer, self.is_collective) {
+            (None, false) => Ok(()),
+            (Some((peer, tag)), false) => write!(f, ", for {peer}, {tag}"),
+            (None, true) => write!(f, ", for other members"),
+            (Some((root, _)), true) => write!(f, " with {root} as its root, for other members"),
+        }
     }
 }

@@ -255,5 +255,8 @@ fn a_stranger_writing_into_the_holes_of_a_collective_write_loses_nothing(
         written?;
         stranger.join().unwrap()
     })?;
-    on_root(world, || Ok(anyhow::ensure!(contents()?[12..24] == *as_bytes(&[1_u32, 1, 0]))))
+    on_root(world, || {
+        anyhow::ensure!(contents()?[12..24] == *as_bytes(&[1_u32, 1, 0]));
+        Ok(())
+    })
 }

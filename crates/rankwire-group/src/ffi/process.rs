@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rankwire_datatype::lifetime::ensure_running;
 use rankwire_datatype::{call, ffi};
 
-use crate::ErrorKind;
+use crate::{ErrorKind, failure};
 
 /// Starts MPI with funneled threading.
 pub(crate) fn initialize() -> Result<(), ErrorKind> {
@@ -24,6 +24,10 @@ pub(crate) fn initialize() -> Result<(), ErrorKind> {
         for comm in [ffi::RSMPI_COMM_WORLD, ffi::RSMPI_COMM_SELF] {
             call!(MPI_Comm_set_errhandler(comm, ffi::RSMPI_ERRORS_RETURN))?;
         }
+    }
+    // SAFETY: this constant never changes.
+    if provided < unsafe { ffi::RSMPI_THREAD_FUNNELED } {
+        failure::warn(&"this MPI was built without threads, so the program must start none");
     }
     Ok(ensure_running()?)
 }

@@ -88,3 +88,32 @@ fn a_deadlock_is_reported_and_then_ends_the_job(world: &Group) -> Result<()> {
     world.with_label("fluxes").recv_vec::<u8>(ring(world)?.0, 5)?;
     Ok(())
 }
+
+#[mpi_test(
+    ranks = 2,
+    timeout = 20,
+    should_fail = "stalled for 300ms in group \"all\", broadcast with rank 0 as its root, for other members"
+)]
+fn a_stalled_collective_does_not_blame_its_root(world: &Group) -> Result<()> {
+    world.barrier()?;
+    world.set_stall_abort(Some(Duration::from_millis(300)));
+    match world.rank()? {
+        0 => world.broadcast(0, &mut [0_u8])?,
+        _ => std::thread::sleep(Duration::from_secs(15)),
+    }
+    Ok(())
+}
+
+/// That crate ignores return codes, so its errors must stay fatal.
+#[cfg(feature = "mpi-0_8")]
+#[mpi_test(ranks = 2, timeout = 20, should_fail = "truncated")]
+fn an_error_in_the_mpi_crate_still_ends_the_job(world: &Group) -> Result<()> {
+    use mpi::traits::{Communicator, Destination, Source};
+
+    let raw = mpi::topology::SimpleCommunicator::world();
+    match world.rank()? {
+        0 => raw.process_at_rank(1).send(&[0_u8; 16]),
+        _ => _ = raw.process_at_rank(0).receive_into(&mut [0_u8; 16][..8]),
+    }
+    Ok(())
+}

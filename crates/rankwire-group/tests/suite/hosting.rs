@@ -1,6 +1,7 @@
 //! Programs that start and end MPI themselves, or read the environment when they do.
 
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rankwire_group::{ErrorKind, Runtime};
@@ -8,6 +9,7 @@ use rankwire_group::{ErrorKind, Runtime};
 use crate::samples::{BEYOND_EAGER, assert_fails, ring};
 
 const IS_RANK: &str = "RANKWIRE_HOSTED_RANK";
+const TIMEOUT: Duration = Duration::from_secs(60);
 const FINISHED: &str = "this rank has come to the end";
 
 /// Runs the calling test again as two ranks, in which it runs `program`. Returns whether the job
@@ -20,7 +22,7 @@ fn host(variables: &[(&str, &str)], program: fn() -> Result<()>) -> Result<Optio
     }
     let launcher = rankwire_test::mpiexec(2)?;
     let output = Command::new("timeout")
-        .arg("60")
+        .arg(TIMEOUT.as_secs().to_string())
         .arg(launcher.get_program())
         .args(launcher.get_args())
         .arg(std::env::current_exe()?)
@@ -60,6 +62,39 @@ fn handles_that_outlive_mpi_return_errors_and_drop_quietly() -> Result<()> {
         assert_fails::<Vec<crate::samples::Padded>>(send.wait(), "MPI has ended");
         Ok(())
     })
+}
+
+/// Rank 1 leaves in its own way, while rank 0 waits for it in a barrier.
+fn assert_leaving_ends_the_job(program: fn() -> Result<()>, words: &str) -> Result<()> {
+    let start = Instant::now();
+    if let Some((succeeded, text)) = host(&[], program)? {
+        assert!(!succeeded && text.contains(words), "{text}");
+        assert!(start.elapsed() < TIMEOUT, "the job hung: {text}");
+    }
+    Ok(())
+}
+
+fn on_rank_1(leave: fn(&Runtime) -> Result<()>) -> Result<()> {
+    let runtime = Runtime::start()?;
+    if runtime.world().rank()? == 1 {
+        leave(&runtime)?;
+    }
+    Ok(runtime.world().barrier()?)
+}
+
+#[test]
+fn aborting_a_runtime_ends_the_job() -> Result<()> {
+    assert_leaving_ends_the_job(|| on_rank_1(|runtime| runtime.abort("no fuel")), "rank 1: no fuel")
+}
+
+#[test]
+fn a_panic_past_a_runtime_ends_the_job() -> Result<()> {
+    assert_leaving_ends_the_job(|| on_rank_1(|_| panic!("no fuel")), "no fuel")
+}
+
+#[test]
+fn an_error_past_a_runtime_ends_the_job() -> Result<()> {
+    assert_leaving_ends_the_job(|| on_rank_1(|_| anyhow::bail!("no fuel")), "without `finish`")
 }
 
 #[test]
@@ -136,7 +171,7 @@ fn the_launcher_of_another_mpi_is_an_error() -> Result<()> {
     let variable = if open_mpi { "PMI_SIZE" } else { "OMPI_COMM_WORLD_SIZE" };
     for (ranks, refused) in [("4", true), ("1", false)] {
         let output = Command::new("timeout")
-            .arg("60")
+            .arg(TIMEOUT.as_secs().to_string())
             .arg(std::env::current_exe()?)
             .args(["--exact", std::thread::current().name().unwrap_or_default()])
             .envs([(IS_RANK, "1"), (variable, ranks)])

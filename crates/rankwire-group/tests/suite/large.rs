@@ -1,6 +1,7 @@
 //! Lengths that do not fit an `int`.
 
 use anyhow::Result;
+use rankwire_group::layout::Layout;
 use rankwire_group::{Group, Op, Ragged};
 use rankwire_test::mpi_test;
 
@@ -80,4 +81,35 @@ fn one_ragged_part_passes_two_gibibytes(world: &Group) -> Result<()> {
     let swapped = world.all_to_all_ragged(&all)?;
     (0..2).for_each(|from| check(&swapped[from], rank, lens[rank]));
     Ok(())
+}
+
+#[mpi_test(ranks = 2, large = true, timeout = 600)]
+fn reductions_and_scans_pass_two_gibibytes(world: &Group) -> Result<()> {
+    let (rank, len) = (world.rank()?, 2048 * MIB + 5);
+    let is_all = |data: &[u8], due: u8| data.chunks(4096).all(|c| *c == [due; 4096][..c.len()]);
+    let mut data = vec![rank as u8 + 1; len];
+    world.reduce(1, &mut data, Op::Sum)?;
+    assert!(is_all(&data, [1, 3][rank]));
+    world.scan(&mut data, Op::Sum)?;
+    assert!(is_all(&data, [1, 4][rank]));
+    world.exclusive_scan(&mut data, Op::Sum)?;
+    assert!(is_all(&data, [0, 1][rank]));
+    Ok(())
+}
+
+#[mpi_test(ranks = 2, large = true, timeout = 600)]
+fn pending_messages_and_layouts_pass_two_gibibytes(world: &Group) -> Result<()> {
+    let len = 2048 * MIB + 5;
+    if world.rank()? == 0 {
+        let mut data = Vec::new();
+        fill(&mut data, 1, len);
+        let mut data = world.isend(1, 0, data)?.wait()?;
+        data.insert(1000, 0);
+        let around_it = Layout::of::<u8>().indexed([(0, 1000), (1001, len - 1000)])?;
+        return Ok(world.send_layout(1, 0, &around_it, &data)?);
+    }
+    (0..2).try_for_each(|_| {
+        check(&world.irecv_vec::<u8>(0, 0)?.wait()?.0, 1, len);
+        Ok(())
+    })
 }

@@ -51,6 +51,20 @@ fn scattered_parts_travel_and_bad_layouts_are_refused(world: &Group) -> Result<(
     Ok(())
 }
 
+#[mpi_test(ranks = [1, 2])]
+fn a_started_batch_has_packed_its_sends(world: &Group) -> Result<()> {
+    let (rank, (next, previous)) = (world.rank()?, ring(world)?);
+    let even = Layout::of::<usize>().vector(20_000, 1, 2)?;
+    let batch = Batch::new().send(next, 0, even.clone()).recv(previous, 0, even);
+    let mut data = vec![rank; 40_000];
+    let pending = world.start_batch(&batch, &data)?;
+    data.fill(99);
+    while !pending.test() {}
+    pending.wait(&mut data)?;
+    assert!(data == [previous, 99].repeat(20_000));
+    Ok(())
+}
+
 const OUTSIDE: i64 = -1;
 
 fn check_halo(
@@ -120,5 +134,23 @@ fn a_halo_fills_faces_edges_and_corners(world: &Group) -> Result<()> {
         let differing = own.with_ghosts(usize::from(world.rank()? == 1))?;
         assert_all_fail(world, Halo::<i64>::new(world, &balanced, &differing), "ghosts [1, 1, 1]");
     }
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn a_dropped_halo_exchange_does_not_feed_the_next_one(world: &Group) -> Result<()> {
+    let slicer = Slicer::along([2], 0, 2)?.with_periodic([true])?;
+    let part = Selection::subarray::<u8>([2], slicer.block(world.rank()?))?.with_ghosts(1)?;
+    let halo = Halo::new(world, &slicer, &part)?;
+    // Rank 0 gives up before its neighbour has sent anything.
+    for turn in 0..2 {
+        if world.rank()? == turn {
+            drop(halo.start(&[0_u8, 1, 0])?);
+        }
+        world.barrier()?;
+    }
+    let mut grid = [0, 2, 0];
+    halo.exchange(&mut grid)?;
+    assert_eq!(grid, [2; 3]);
     Ok(())
 }

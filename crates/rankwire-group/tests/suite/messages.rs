@@ -148,3 +148,13 @@ fn a_dropped_or_forgotten_handle_harms_nothing(world: &Group) -> Result<()> {
     drop(litter);
     Ok(())
 }
+
+#[mpi_test(ranks = 1, timeout = 10)]
+fn a_send_to_oneself_beside_another_receive_is_queued(world: &Group) -> Result<()> {
+    let (large, mut earlier) = (vec![2_u8; BEYOND_EAGER], [0_u8]);
+    world.send(0, 0, &[1_u8])?;
+    world.send_recv(0, 0, 0, &large, &mut earlier)?;
+    assert_eq!(earlier, [1]);
+    assert!(world.recv_vec::<u8>(0, 0)?.0 == large);
+    Ok(())
+}

@@ -93,3 +93,8 @@ fn reductions_agree_with_a_fold_for_every_root_and_length(world: &Group) -> Resu
     let rows = |rank: usize, index: usize| [rank as i64, -(index as i64)];
     check(world, (Op::Sum, [0, 0], |a, b| [a[0] + b[0], a[1] + b[1]]), 4, rows)
 }
+
+#[mpi_test(ranks = 2)]
+fn a_reduction_of_more_than_one_chunk_agrees_with_a_fold(world: &Group) -> Result<()> {
+    check(world, (Op::Max, 0, Ord::max), (1 << 19) + 3, noise)
+}

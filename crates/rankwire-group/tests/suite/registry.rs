@@ -89,3 +89,18 @@ fn a_bad_request_for_a_group_is_one_error_on_all(world: &Group) -> Result<()> {
     assert_all_fail(world, world.split("local", 0, 0), "on rank 0: there is already");
     Ok(())
 }
+
+/// MPICH runs out within the loop, and Open MPI does not.
+#[cfg(feature = "mpi-0_8")]
+#[mpi_test(ranks = 2)]
+fn running_out_of_communicators_is_the_same_error_on_all(world: &Group) -> Result<()> {
+    let mut hoard: Vec<_> = (0..2100).map_while(|_| world.to_communicator().ok()).collect();
+    let has_run_out = hoard.len() < 2100;
+    // A group needs two.
+    hoard.pop();
+    let group = world.subgroup("last", [0]);
+    assert_eq!([group.is_err(), world.lookup("last").is_err()], [has_run_out; 2]);
+    hoard.pop();
+    world.subgroup("after", [0])?;
+    Ok(())
+}

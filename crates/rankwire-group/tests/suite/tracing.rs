@@ -1,7 +1,7 @@
 //! The events that operations emit.
 
 use anyhow::Result;
-use rankwire_group::{Group, Source, Tag};
+use rankwire_group::{Group, Op, Ragged, Source, Tag};
 use rankwire_test::mpi_test;
 
 use crate::subscriber::events;
@@ -19,5 +19,33 @@ fn each_operation_names_its_group_peer_type_size_and_label(world: &Group) -> Res
         "group=all operation=broadcast peer=0 element=[u16; 2] bytes=16",
     ];
     assert_eq!(events(|| (), work)?, expected);
+    Ok(())
+}
+
+#[mpi_test(ranks = 1)]
+fn every_collective_emits_one_event(world: &Group) -> Result<()> {
+    let (own, parts) = ([1_u8], Ragged::from_iter([[1_u8]]));
+    let work = || {
+        world.barrier()?;
+        world.broadcast_vec(0, &mut own.to_vec())?;
+        world.reduce(0, &mut { own }, Op::Sum)?;
+        world.all_reduce(&mut { own }, Op::Sum)?;
+        world.scan(&mut { own }, Op::Sum)?;
+        world.exclusive_scan(&mut { own }, Op::Sum)?;
+        world.gather(0, &own)?;
+        world.gather_ragged(0, &own)?;
+        world.all_gather(&own)?;
+        world.all_gather_ragged(&own)?;
+        world.scatter(0, &own)?;
+        world.scatter_ragged(0, &parts)?;
+        world.all_to_all(&own)?;
+        world.all_to_all_ragged(&parts)?;
+        Ok(())
+    };
+    let due = "barrier broadcast_vec reduce all_reduce scan exclusive_scan gather gather_ragged \
+               all_gather all_gather_ragged scatter scatter_ragged all_to_all all_to_all_ragged";
+    let lines = events(|| (), work)?;
+    let names = lines.iter().filter_map(|line| line.split(' ').nth(1)?.strip_prefix("operation="));
+    assert_eq!(names.collect::<Vec<_>>().join(" "), due);
     Ok(())
 }

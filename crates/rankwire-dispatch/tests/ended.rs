@@ -20,7 +20,7 @@ fn handles_that_outlive_mpi_return_errors_even_if_it_ends_within_a_call() -> Res
 
     let mut runtime = Some(runtime);
     let end = |_: &u8| runtime.take().map_or(0, |runtime| runtime.finish().map_or(1, |()| 0));
-    assert!(has_ended(post.redistribute(vec![1], end)));
+    assert!(has_ended(post.redistribute(&mut vec![1], end)));
 
     assert!(send.test() && !receive.test() && list.test_some().is_empty());
     assert!(has_ended(send.wait()) && has_ended(receive.wait()) && has_ended(list.wait_all()));

@@ -96,8 +96,12 @@ fn small_messages_allocate_nothing_in_the_steady_state(world: &Group) -> Result<
 #[mpi_test(ranks = 2, timeout = 120)]
 fn a_million_small_messages_take_flat_memory(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
+    let mut early = 0;
     adds_under(16 * MIB, || {
         for serial in 0..1_000_000_u64 {
+            if serial == 100_000 {
+                early = heap_at_rest(world)?;
+            }
             match (post.rank(), serial % 10) {
                 (0, 0) => drop(post.isend(1, 0, serial)?),
                 (0, _) => post.send(1, 0, &serial)?,
@@ -106,7 +110,16 @@ fn a_million_small_messages_take_flat_memory(world: &Group) -> Result<()> {
             }
         }
         Ok(())
-    })
+    })?;
+    // Queues keep the room that their longest backlog has needed.
+    let growth = heap_at_rest(world)? - early;
+    assert!(growth < 512 << 10, "{growth} bytes");
+    Ok(())
+}
+
+fn heap_at_rest(world: &Group) -> Result<isize> {
+    world.barrier()?;
+    Ok(LIVE.get())
 }
 
 /// Sends about `total` bytes as one array and as many, to be received and to be refused.

@@ -61,7 +61,8 @@ pub(crate) fn simulate(world: &Group, options: &Options) -> Result<u64> {
     let (mut particles, mut step) = (grid.cells().filter_map(Particle::born_in).collect(), 0);
     if let Some(saved) = Checkpoint::open_if_exists(world, &options.checkpoint)? {
         saved.read_array("heat", &part, &mut grid.heat)?;
-        particles = post.redistribute(saved.read_records("particles")?, owner)?;
+        particles = saved.read_records("particles")?;
+        post.redistribute(&mut particles, owner)?;
         step = saved.read_value("step")?;
         ensure!(step <= options.steps, "the checkpoint is at step {step}, which is past --steps");
     }
@@ -71,7 +72,7 @@ pub(crate) fn simulate(world: &Group, options: &Options) -> Result<u64> {
         step += 1;
         timers.time("halo", || halo.exchange(&mut grid.heat))?;
         timers.time("compute", || grid.advance(&mut particles));
-        particles = timers.time("migrate", || post.redistribute(particles, owner))?;
+        timers.time("migrate", || post.redistribute(&mut particles, owner))?;
         if step % options.every == 0 || step == options.steps {
             timers.time("checkpoint", || {
                 let mut save = CheckpointWriter::create(world, &options.checkpoint)?;

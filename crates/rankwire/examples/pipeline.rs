@@ -48,7 +48,15 @@ fn main() -> ExitCode {
 pub(crate) fn pipeline(world: &Group) -> Result<()> {
     ensure!(world.size() > 1, "a source needs a worker: start this with `mpiexec -n 2` or more");
     let post = Dispatcher::new(world)?;
-    if post.rank() == SOURCE { check(&feed(&post)?) } else { work(&post) }
+    let timers = Timers::new();
+    match post.rank() {
+        SOURCE => check(&timers.time("feed", || feed(&post))?)?,
+        _ => work(&post, &timers)?,
+    }
+    let mut report = Report::new(world, SOURCE)?;
+    report.add_timers(&timers)?;
+    print!("{report}");
+    Ok(())
 }
 
 /// Returns each event's number with its outcome, in the order in which they came back.
@@ -77,11 +85,11 @@ fn feed(post: &Dispatcher) -> Result<Vec<(u64, Outcome)>> {
     Ok(outcomes)
 }
 
-fn work(post: &Dispatcher) -> Result<()> {
+fn work(post: &Dispatcher, timers: &Timers) -> Result<()> {
     let mut event = Filtered::Out;
-    while post.probe(SOURCE, Tag::Any)?.tag() == EVENTS {
+    while timers.time("wait", || post.probe(SOURCE, Tag::Any))?.tag() == EVENTS {
         post.recv_into(&mut event, SOURCE, EVENTS)?;
-        post.send(SOURCE, RESULTS, &analyse(&event))?;
+        post.send(SOURCE, RESULTS, &timers.time("analyse", || analyse(&event)))?;
     }
     post.recv::<()>(SOURCE, STOP)?;
     Ok(())

@@ -60,7 +60,15 @@ fn the_demo_writes_the_file_that_numpy_expects(world: &Group) -> Result<()> {
     Ok(())
 }
 
-#[mpi_test(ranks = [1, 3], check_output = |output| assert_eq!(output.count("values in"), 1))]
+fn few_calls_for_many_pieces(output: &Output) {
+    assert_eq!(output.count("values in"), 1);
+    let text = output.text();
+    let line = text.lines().find(|line| line.starts_with("Wrote ")).unwrap();
+    let numbers: Vec<u64> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
+    assert!(numbers[0] > 100 * numbers[1], "{line}");
+}
+
+#[mpi_test(ranks = [1, 3], check_output = few_calls_for_many_pieces)]
 fn the_demo_runs_on_its_generated_map(world: &Group) -> Result<()> {
     let out = scratch_dir().join("out.f64");
     let words = ["demo".as_ref(), "--records=2".as_ref(), "--out".as_ref(), out.as_os_str()];

@@ -48,9 +48,9 @@ impl Dispatcher {
     /// As for `exchange`. The items are dropped then.
     pub fn redistribute<T: Encode + Decode>(
         &self,
-        mut items: Vec<T>,
+        items: &mut Vec<T>,
         mut owner: impl FnMut(&T) -> usize,
-    ) -> Result<Vec<T>, Error> {
+    ) -> Result<(), Error> {
         let (collective, rank) = (Collective::begin(self, "redistribute", None)?, self.rank());
         let dest = Cell::new(rank);
         let leaves = |item: &mut T| {
@@ -71,7 +71,7 @@ impl Dispatcher {
         }
         items.splice(..0, before);
         after.for_each(|(_, mut part)| items.append(&mut part));
-        Ok(items)
+        Ok(())
     }
 }
 

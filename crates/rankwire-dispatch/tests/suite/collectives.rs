@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::process::Command;
 
 use anyhow::Result;
-use rankwire_dispatch::codec::{ErrorKind as Cause, Limits};
+use rankwire_dispatch::codec::{self, Decode, Encode, ErrorKind as Cause, Limits};
 use rankwire_dispatch::group::{Group, Source, Tag};
 use rankwire_dispatch::{Dispatcher, Error, Options};
 use rankwire_test::mpi_test;
@@ -12,7 +12,7 @@ use rankwire_test::mpi_test;
 use crate::refusal::Chain;
 use crate::samples::{FORMS, Form, LARGE, SMALL, Stamped, refusal, short_parts};
 
-#[mpi_test(ranks = [1, 2, 3])]
+#[mpi_test(timeout = 240)]
 fn every_collective_moves_values_of_every_form(world: &Group) -> Result<()> {
     let (rank, size) = (world.rank()?, world.size());
     let heads_only = Options::new().with_threshold(usize::MAX);
@@ -46,19 +46,26 @@ fn every_collective_moves_values_of_every_form(world: &Group) -> Result<()> {
     Ok(())
 }
 
-#[mpi_test(ranks = [1, 2, 3, 4])]
+/// These ranks in brackets, split at the largest power of two.
+fn brackets(first: usize, count: usize) -> String {
+    if count == 1 {
+        return first.to_string();
+    }
+    let left = count.next_power_of_two() / 2;
+    format!("({} {})", brackets(first, left), brackets(first + left, count - left))
+}
+
+#[mpi_test(timeout = 240)]
 fn a_reduction_keeps_rank_order_and_brackets_alike_at_any_size(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
-    let expected = ["0", "(0 1)", "((0 1) 2)", "((0 1) (2 3))"][post.size() - 1];
+    let expected = brackets(0, post.size());
     let combine = |left: (String, Vec<u8>), right: (String, Vec<u8>)| {
         (format!("({} {})", left.0, right.0), [left.1, right.1].concat())
     };
     for len in [1, 50_000] {
         let own = || (post.rank().to_string(), vec![post.rank() as u8; len]);
-        let all = (
-            expected.to_owned(),
-            (0..post.size()).flat_map(|rank| vec![rank as u8; len]).collect(),
-        );
+        let all =
+            (expected.clone(), (0..post.size()).flat_map(|rank| vec![rank as u8; len]).collect());
         for root in 0..post.size() {
             assert!(
                 post.reduce(root, own(), combine)?.as_ref()
@@ -101,7 +108,10 @@ fn a_mistake_in_a_collective_is_the_same_error_everywhere(world: &Group) -> Resu
     let deep = Chain::new(if odd { 200 } else { 1 });
     fails_alike(post.all_gather(&deep).map(drop), &["on rank 2: cannot send the value"])?;
     fails_alike(post.exchange([(rank + 1, 0)]).map(drop), &["on rank 2: there is no rank 3"])?;
-    fails_alike(post.redistribute(vec![rank], |item| item + 1).map(drop), &["there is no rank 3"])
+    let mut items = vec![rank];
+    fails_alike(post.redistribute(&mut items, |item| item + 1), &["there is no rank 3"])?;
+    assert_eq!(items, [rank]);
+    Ok(())
 }
 
 #[mpi_test(ranks = 3)]
@@ -152,5 +162,22 @@ fn so_does_a_broadcast_that_scatters_and_gathers() -> Result<()> {
         .output()?;
     let text = String::from_utf8_lossy(&output.stdout);
     assert!(text.contains(" 1 passed"), "{text}");
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn a_large_broadcast_that_fails_in_its_last_step_fails_on_the_root_too(
+    world: &Group,
+) -> Result<()> {
+    #[derive(Encode, Decode)]
+    #[rankwire(finish = Self::check)]
+    struct Sorted(Vec<u8>);
+    impl Sorted {
+        fn check(&self) -> Result<(), codec::Error> {
+            self.0.is_sorted().then_some(()).ok_or_else(|| codec::Error::custom("not sorted"))
+        }
+    }
+    let error = Dispatcher::new(world)?.broadcast(0, &mut Sorted([1, 0].repeat(50_000)));
+    assert!(error.unwrap_err().to_string().contains("not sorted"));
     Ok(())
 }

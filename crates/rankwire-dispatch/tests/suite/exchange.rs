@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use fastrand::Rng;
-use rankwire_dispatch::Dispatcher;
+use rankwire_dispatch::codec::Limits;
 use rankwire_dispatch::group::Group;
+use rankwire_dispatch::{Dispatcher, Options};
 use rankwire_test::mpi_test;
 
 use crate::samples::{SMALL, Stamped};
 
-#[mpi_test(ranks = [1, 2, 3])]
+#[mpi_test(ranks = [1, 2, 3, 7])]
 fn a_thousand_exchanges_with_random_delays_keep_their_rounds_apart(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
     let (rank, size) = (post.rank(), post.size());
@@ -39,7 +40,7 @@ fn a_thousand_exchanges_with_random_delays_keep_their_rounds_apart(world: &Group
     Ok(())
 }
 
-#[mpi_test(ranks = [1, 2, 3])]
+#[mpi_test(timeout = 240)]
 fn redistributed_items_are_ordered_by_where_they_were(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
     let (rank, size) = (post.rank(), post.size());
@@ -49,14 +50,31 @@ fn redistributed_items_are_ordered_by_where_they_were(world: &Group) -> Result<(
     {
         let ids = |rank: usize| rank * count..(rank + 1) * count;
         let owned = || (0..size * count).filter(|&id| owner(id) == rank);
-        let plain = post.redistribute(ids(rank).collect(), |&id| owner(id))?;
+        let mut plain = ids(rank).collect();
+        post.redistribute(&mut plain, |&id| owner(id))?;
         assert!(plain.into_iter().eq(owned()));
         let named = |id: usize| (id, id.to_string());
-        let nested = post.redistribute(ids(rank).map(named).collect(), |item| owner(item.0))?;
+        let mut nested = ids(rank).map(named).collect();
+        post.redistribute(&mut nested, |item| owner(item.0))?;
         assert!(nested.into_iter().eq(owned().map(named)));
     }
-    let before = post.counters();
-    assert_eq!(post.redistribute(vec![1, 2, 3], |_| rank)?, [1, 2, 3]);
+    let (before, mut staying) = (post.counters(), vec![1, 2, 3]);
+    post.redistribute(&mut staying, |_| rank)?;
+    assert_eq!(staying, [1, 2, 3]);
     assert_eq!(post.counters(), before, "items that stay were sent");
+    Ok(())
+}
+
+#[mpi_test(ranks = 3)]
+fn one_refusal_leaves_every_member_its_items(world: &Group) -> Result<()> {
+    let rank = world.rank()?;
+    let limits = if rank == 1 { Limits::new().with_size(3000) } else { Limits::new() };
+    let post = Dispatcher::with_options(world, Options::new().with_limits(limits))?;
+    let own = 10_000 * rank..10_000 * (rank + 1);
+    let mut items: Vec<usize> = own.clone().collect();
+    let error = post.redistribute(&mut items, |item| item % 3).unwrap_err();
+    assert!(error.to_string().contains("size limit"), "{error}");
+    items.sort_unstable();
+    assert!(items.into_iter().eq(own));
     Ok(())
 }

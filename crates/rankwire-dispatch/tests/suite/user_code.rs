@@ -71,7 +71,10 @@ fn no_operation_begins_in_the_middle_of_another(world: &Group) -> Result<()> {
     assert!(post.all_reduce(bytes(post.rank(), 50_000), last)? == bytes(1, 50_000));
 
     let post = Dispatcher::new(world)?;
-    let gather = || Ok(assert_eq!(post.all_gather(&post.rank())?, [0, 1]));
+    let gather = || {
+        assert_eq!(post.all_gather(&post.rank())?, [0, 1]);
+        Ok(())
+    };
     assert!(events(try_a_barrier, gather)?.len() >= 2);
     Ok(())
 }
@@ -128,5 +131,24 @@ fn a_decode_that_ignores_an_error_gets_no_region_in_the_place_of_another(
     }
     let Err(error) = post.recv::<Careless>(0, 0) else { panic!("a region was lost in silence") };
     assert_eq!(*refusal(&error), codec::ErrorKind::NotLent);
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn a_small_value_takes_one_plain_collective(world: &Group) -> Result<()> {
+    let post = Dispatcher::new(world)?;
+    let work = || {
+        post.gather(0, &7_u8)?;
+        post.all_gather(&7_u8)?;
+        post.scatter(0, &[7_u8; 2][..2 * usize::from(post.rank() == 0)])?;
+        post.all_to_all(&[7_u8; 2])?;
+        Ok(())
+    };
+    // Each is traced as the user's call, and then as the group's.
+    let lines = events(|| (), work)?;
+    let names = lines.iter().filter_map(|line| line.split(' ').nth(1)?.strip_prefix("operation="));
+    let due = ["gather", "all_gather", "scatter", "all_to_all"].map(|name| [name; 2]);
+    assert_eq!(names.collect::<Vec<_>>(), due.as_flattened());
+    assert_eq!(post.counters().two_phase_sent(), 0);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The receiver's trait.
 
 use crate::plain::IsPlain;
-use crate::products::Product;
+use crate::products::{Boxes, Product};
 use crate::{Decoder, Error, ErrorKind, Regions, Schema};
 
 /// A type that can be received.
@@ -24,7 +24,7 @@ use crate::{Decoder, Error, ErrorKind, Regions, Schema};
 ///
 /// impl Encode for Weights {
 ///     fn describe() -> Schema {
-///         Schema::custom("weights", [<Vec<f64> as Encode>::describe()])
+///         Schema::custom("weights", [Schema::of::<Vec<f64>>()])
 ///     }
 ///     fn encode<'a>(&'a self, encoder: &mut Encoder<'a>) -> Result<(), Error> {
 ///         self.values.encode(encoder)
@@ -33,7 +33,7 @@ use crate::{Decoder, Error, ErrorKind, Regions, Schema};
 ///
 /// impl Decode for Weights {
 ///     fn describe() -> Schema {
-///         <Self as Encode>::describe()
+///         Schema::of::<Self>()
 ///     }
 ///     fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
 ///         Ok(Self { values: Vec::decode(decoder)?, total: 0.0 })
@@ -67,6 +67,10 @@ pub trait Decode: Sized {
     /// Whether the type can stand for a missing product.
     #[doc(hidden)]
     const OPTIONAL: bool = false;
+
+    /// The boxes around a type that can stand for a missing product.
+    #[doc(hidden)]
+    const BOXES: Boxes = Boxes::NONE;
 
     /// The structure of what [`decode`](Self::decode) reads.
     fn describe() -> Schema;

@@ -1,6 +1,6 @@
 //! Writing a skeleton, and collecting the regions that a value lends.
 
-use std::mem::take;
+use std::mem::{swap, take};
 
 use crate::sequence::Contents;
 use crate::{Encode, Error, ErrorKind, Limits, plain, varint};
@@ -36,6 +36,16 @@ pub(crate) struct Output {
     /// How many references enclose what is being encoded.
     references: usize,
     max_depth: usize,
+}
+
+/// A way further into a value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Step {
+    /// Into a box or a collection.
+    Level,
+    /// References do not count towards the nesting limit, as their owned forms may have no box.
+    /// They have an allowance of their own, so that a cycle of them ends in an error.
+    Reference,
 }
 
 impl<'a> Encoder<'a> {
@@ -82,39 +92,32 @@ impl<'a> Encoder<'a> {
         &mut self,
         encode: impl FnOnce(&mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.descend()?;
+        self.enter(Step::Level)?;
         let result = encode(self);
-        self.ascend();
+        self.leave(Step::Level);
         result
     }
 
     #[inline(always)]
-    pub(crate) fn descend(&mut self) -> Result<(), Error> {
-        if self.output.depth >= self.output.max_depth {
-            return Err(ErrorKind::TooDeep { limit: self.output.max_depth }.into());
+    pub(crate) fn enter(&mut self, step: Step) -> Result<(), Error> {
+        let Output { depth, references, max_depth, .. } = &mut self.output;
+        let (count, allowance) = match step {
+            Step::Level => (depth, *max_depth),
+            Step::Reference => (references, max_depth.saturating_add(Limits::new().depth() + 1)),
+        };
+        if *count >= allowance {
+            return Err(ErrorKind::TooDeep { limit: *max_depth }.into());
         }
-        self.output.depth += 1;
+        *count += 1;
         Ok(())
     }
 
     #[inline(always)]
-    pub(crate) fn ascend(&mut self) {
-        self.output.depth -= 1;
-    }
-
-    /// Encodes what a reference points to.
-    ///
-    /// References do not count towards the nesting limit, as their owned forms may have no box.
-    /// They have an allowance of their own, so that a cycle of them ends in an error.
-    #[inline(always)]
-    pub(crate) fn follow<T: Encode + ?Sized>(&mut self, value: &'a T) -> Result<(), Error> {
-        if self.output.references.saturating_sub(Limits::new().depth()) > self.output.max_depth {
-            return Err(ErrorKind::TooDeep { limit: self.output.max_depth }.into());
+    pub(crate) fn leave(&mut self, step: Step) {
+        match step {
+            Step::Level => self.output.depth -= 1,
+            Step::Reference => self.output.references -= 1,
         }
-        self.output.references += 1;
-        let result = value.encode(self);
-        self.output.references -= 1;
-        result
     }
 
     /// Runs `encode` with an encoder that lends nothing.
@@ -123,11 +126,17 @@ impl<'a> Encoder<'a> {
         &mut self,
         encode: impl FnOnce(&mut Encoder<'b>) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        /// Gives the output back in a panic too, which an outer `encode` may catch.
+        struct Loan<'o, 'b>(&'o mut Output, Encoder<'b>);
+        impl Drop for Loan<'_, '_> {
+            #[inline]
+            fn drop(&mut self) {
+                swap(self.0, &mut self.1.output);
+            }
+        }
         let output = take(&mut self.output);
-        let mut inner = Encoder { output, regions: Vec::new(), lend_from: usize::MAX };
-        let result = encode(&mut inner);
-        self.output = inner.output;
-        result
+        let inner = Encoder { output, regions: Vec::new(), lend_from: usize::MAX };
+        encode(&mut Loan(&mut self.output, inner).1)
     }
 
     /// Writes bytes whose number the type implies.

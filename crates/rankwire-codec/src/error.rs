@@ -22,7 +22,7 @@ impl Error {
 
     #[cold]
     pub(crate) fn damaged(cause: impl Display) -> Self {
-        ErrorKind::Damaged(cause.to_string()).into()
+        ErrorKind::Damaged { problem: cause.to_string() }.into()
     }
 
     #[cold]
@@ -87,8 +87,12 @@ pub enum ErrorKind {
         bytes: usize,
     },
     /// The bytes are not those of any value of the type.
-    #[error("the bytes are damaged: {0}")]
-    Damaged(String),
+    #[error("the bytes are damaged: {problem}")]
+    #[non_exhaustive]
+    Damaged {
+        /// What is wrong with them.
+        problem: String,
+    },
     /// A head or a metadata block is damaged, or an event does not fit a metadata block.
     #[error("invalid head or product metadata {0}")]
     Format(rankwire_format::Error),
@@ -99,14 +103,22 @@ pub enum ErrorKind {
     )]
     NotLent,
     /// A cell or lock in the value is mutably borrowed, locked or poisoned.
-    #[error("cannot read a {0}")]
-    Unreadable(&'static str),
+    #[error("cannot read a {what}")]
+    #[non_exhaustive]
+    Unreadable {
+        /// Its type and its state.
+        what: &'static str,
+    },
     /// The event was filtered out, and the receiver's type cannot say so.
     #[error("the event was filtered out: receive it as `Filtered<_>`")]
     Filtered,
     /// The event has other products than the receiver asks for.
-    #[error("the event has other products: {0}")]
-    WrongProducts(String),
+    #[error("the event has other products: {problem}")]
+    #[non_exhaustive]
+    WrongProducts {
+        /// How they differ.
+        problem: String,
+    },
     /// The event lacks a product that the receiver's type requires.
     #[error("it is missing, and the receiver's field is no `Option`")]
     Missing,

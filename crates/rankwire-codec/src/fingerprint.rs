@@ -68,7 +68,8 @@ pub(crate) fn description(schema: Schema) -> String {
 #[derive(Default)]
 struct Graph {
     vertices: Vec<Vertex>,
-    expanded: FxHashMap<TypeId, usize>,
+    /// By type and function, as a hand-written `describe` may name one type for several schemas.
+    expanded: FxHashMap<(TypeId, usize), usize>,
 }
 
 #[derive(Default)]
@@ -82,13 +83,16 @@ struct Vertex {
 impl Graph {
     fn add(&mut self, Schema(mut node): Schema) -> usize {
         let index = self.vertices.len();
-        if let Node::Struct(id, _) | Node::Enum(id, _) = node {
-            let first = *self.expanded.entry(id).or_insert(index);
-            if first != index {
-                return first;
-            }
+        let key = match node {
+            Node::Struct(id, fields) => Some((id, fields as usize)),
+            Node::Enum(id, variants) => Some((id, variants as usize)),
+            Node::Text(..) => None,
+        };
+        let first = key.map_or(index, |key| *self.expanded.entry(key).or_insert(index));
+        if first != index {
+            return first;
         }
-        let numbered = !matches!(node, Node::Text(..));
+        let numbered = key.is_some();
         self.vertices.push(Vertex::default());
         let (pieces, children) = loop {
             node = match node {

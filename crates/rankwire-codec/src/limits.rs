@@ -19,6 +19,9 @@ impl Limits {
     }
 
     /// Bounds the bytes of a message and, separately, the heap memory of the value decoded from it.
+    ///
+    /// That memory is the size of the value's items. It leaves out the allocator's overhead, spare
+    /// capacity, reference counts, and the passing copy that makes an `Rc<[T]>` or an `Arc<[T]>`.
     #[must_use]
     pub const fn with_size(self, bytes: usize) -> Self {
         Self { size: bytes, ..self }

@@ -1,5 +1,8 @@
 //! The second pass over a received value, which borrows the arrays that wait for contents.
 
+use std::any::TypeId;
+
+use crate::plain::IsPlain;
 use crate::{Decode, Error, ErrorKind};
 
 /// Where an array that waits for a region was when it was sized.
@@ -10,12 +13,14 @@ use crate::{Decode, Error, ErrorKind};
 pub(crate) struct Claim {
     address: usize,
     len: usize,
+    /// A vector can change its item type and keep its memory.
+    item: TypeId,
 }
 
 impl Claim {
     #[inline]
     pub(crate) fn of<T>(items: &[T]) -> Self {
-        Self { address: items.as_ptr().addr(), len: size_of_val(items) }
+        Self { address: items.as_ptr().addr(), len: size_of_val(items), item: typeid::of::<T>() }
     }
 
     #[inline]
@@ -46,18 +51,18 @@ impl<'a> Regions<'a> {
         if regions.lent.len() == count { Ok(regions.lent) } else { Err(ErrorKind::NotLent.into()) }
     }
 
-    /// Takes `bytes` if they are the next array that waits. Others came with the skeleton.
+    /// Takes `items` if they are the next array that waits. Others came with the skeleton.
     #[inline]
-    pub(crate) fn offer(&mut self, bytes: &'a mut [u8]) {
-        if self.claims.get(self.lent.len()) == Some(&Claim::of(bytes)) {
-            self.lent.push(bytes);
+    pub(crate) fn offer<T>(&mut self, plain: IsPlain<T>, items: &'a mut [T]) {
+        if self.claims.get(self.lent.len()) == Some(&Claim::of(items)) {
+            self.lent.push(plain.bytes_mut(items));
         }
     }
 
     #[inline]
     pub(crate) fn offer_items<T: Decode>(&mut self, items: &'a mut [T]) {
         match T::PLAIN {
-            Some(plain) => self.offer(plain.bytes_mut(items)),
+            Some(plain) => self.offer(plain, items),
             None => items.iter_mut().for_each(|item| item.lend(self)),
         }
     }

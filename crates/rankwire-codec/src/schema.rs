@@ -3,6 +3,8 @@
 use std::any::TypeId;
 use std::fmt;
 
+use crate::Encode;
+
 /// The names and schemas of a struct's or a variant's fields, in the order they are encoded.
 pub type Fields = Vec<(&'static str, Schema)>;
 
@@ -23,6 +25,11 @@ pub(crate) enum Node {
 }
 
 impl Schema {
+    /// The schema of `T`: [`Encode::describe`], without the need to name the trait.
+    pub fn of<T: Encode + ?Sized>() -> Self {
+        T::describe()
+    }
+
     /// A struct `T` that encodes `fields` one after the other. They may contain `T`.
     pub fn structure<T: ?Sized>(fields: fn() -> Fields) -> Self {
         Self(Node::Struct(typeid::of::<T>(), fields))

@@ -139,10 +139,11 @@ impl ReceivedProducts {
     pub fn get<T: Decode>(&self, index: usize) -> Result<T, Error> {
         let stored = self.products.get(index).ok_or_else(|| {
             let len = self.len();
-            ErrorKind::WrongProducts(match self.filtered {
+            let problem = match self.filtered {
                 true => "it was filtered out, and has none".to_owned(),
                 false => format!("it has {len}, so none at index {index}"),
-            })
+            };
+            ErrorKind::WrongProducts { problem }
         })?;
         let regions = stored.as_ref().map_or(&[][..], |stored| &stored.regions);
         let mut decoder = Decoder::new(&[], &[], Source::Here(regions), self.limits);
@@ -220,6 +221,8 @@ impl Decode for ReceivedProducts {
 
     fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
         let stored = self.products.iter_mut().flatten();
-        stored.flat_map(Stored::regions_mut).for_each(|region| regions.offer(region));
+        stored
+            .flat_map(Stored::regions_mut)
+            .for_each(|region| regions.offer(IsPlain::BYTE, region));
     }
 }

@@ -6,7 +6,7 @@ mod structs;
 mod writer;
 
 pub use list::{ProductList, ReceivedProducts};
-pub use reader::{EventReader, Product};
+pub use reader::{Boxes, EventReader, Product};
 pub use structs::{Filtered, Products, decode_event, decode_event_into, encode_event};
 pub use writer::EventWriter;
 

@@ -41,7 +41,7 @@ impl<'d, 'a> EventReader<'d, 'a> {
     /// Checks that the event is a list of `count` products, or a struct with the same names.
     pub(super) fn expect(mut self, count: usize, names: Names) -> Result<Self, Error> {
         let (sent, text) = (self.entries.len(), names.text);
-        let fault = if sent != count {
+        let problem = if sent != count {
             format!("it has {sent}, and the receiver has {count} ({text})")
         } else if self.sent_names != 0 && self.sent_names != names.hash {
             format!("their names or their order differ from the receiver's ({text})")
@@ -49,7 +49,7 @@ impl<'d, 'a> EventReader<'d, 'a> {
             self.names = names;
             return Ok(self);
         };
-        Err(ErrorKind::WrongProducts(fault).into())
+        Err(ErrorKind::WrongProducts { problem }.into())
     }
 
     /// The number of products left, after charging `size` bytes for each.
@@ -60,12 +60,28 @@ impl<'d, 'a> EventReader<'d, 'a> {
 
     /// Decodes the next product.
     pub fn read<T: Decode>(&mut self) -> Result<T, Error> {
-        self.with_next(T::decode_product)
+        self.within(T::BOXES, |reader| reader.with_next(T::decode_product))
     }
 
     /// Decodes the next product into `value`.
     pub fn read_into<T: Decode>(&mut self, value: &mut T) -> Result<(), Error> {
-        self.with_next(|product| value.decode_product_into(product))
+        self.within(T::BOXES, |reader| reader.with_next(|next| value.decode_product_into(next)))
+    }
+
+    #[inline]
+    fn within<T>(
+        &mut self,
+        Boxes { levels, bytes }: Boxes,
+        read: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if levels == 0 {
+            return read(self);
+        }
+        let entered = self.decoder.charge(bytes).and_then(|()| self.decoder.descend());
+        entered.map_err(|error| self.names.blame(self.index, error))?;
+        let result = self.within(Boxes { levels: levels - 1, bytes: 0 }, read);
+        self.decoder.ascend();
+        result
     }
 
     pub(super) fn with_next<T>(
@@ -92,6 +108,28 @@ impl<'d, 'a> EventReader<'d, 'a> {
                 .ok_or_else(|| Error::damaged("the product lists regions that it cannot have"))?;
         let columns = trivial.then_some(columns);
         Ok(Some(Product { decoder, fingerprint, skeleton, columns, lengths }))
+    }
+}
+
+/// Boxes that are made even for a missing product. That comes without a decoder, so the event's
+/// reader counts them against the limits.
+#[derive(Clone, Copy, Debug)]
+pub struct Boxes {
+    levels: usize,
+    bytes: usize,
+}
+
+impl Boxes {
+    pub(crate) const NONE: Self = Self { levels: 0, bytes: 0 };
+
+    /// Those of a pointer to `T`.
+    pub(crate) const fn around<T: Decode>() -> Self {
+        let Self { levels, bytes } = T::BOXES;
+        if T::OPTIONAL {
+            Self { levels: levels + 1, bytes: bytes + size_of::<T>() }
+        } else {
+            Self::NONE
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{Encode, Encoder, Error, fingerprint};
 #[derive(Debug)]
 pub struct EventWriter<'e, 'a> {
     /// Its skeleton takes the serialized buffer directly.
-    encoder: &'e mut Encoder<'a>,
+    pub(crate) encoder: &'e mut Encoder<'a>,
     metadata: MetadataBuilder,
     directory: Vec<u8>,
     names: Names,
@@ -73,10 +73,17 @@ impl<'a> EventWriter<'_, 'a> {
 
         encoder.output.columns = T::TRIVIAL_COPY.then(|| take(directory));
         let result = product.encode(encoder);
-        if let Some(columns) = encoder.output.columns.take() {
+        let columns = encoder.output.columns.take();
+        let is_lost = T::TRIVIAL_COPY && columns.is_none();
+        if let Some(columns) = columns {
             *directory = columns;
         }
         result?;
+        if is_lost {
+            return Err(Error::custom(
+                "its `encode` caught a panic, and went on without its columns",
+            ));
+        }
         patch_length(directory, columns_start);
         directory.put_u64_le((encoder.regions.len() - regions_before) as u64);
 

@@ -14,7 +14,7 @@ macro_rules! cells {
 
             fn encode(&self, encoder: &mut Encoder<'_>) -> Result<(), Error> {
                 let $this = self;
-                encoder.copy::<T>(&*$read.ok_or(ErrorKind::Unreadable($fault))?)
+                encoder.copy::<T>(&*$read.ok_or(ErrorKind::Unreadable { what: $fault })?)
             }
         }
 

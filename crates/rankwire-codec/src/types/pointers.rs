@@ -5,12 +5,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::sequences::finish_items;
-use crate::products::{EventWriter, Product};
+use crate::encoder::Step;
+use crate::products::{Boxes, EventWriter, Product};
 use crate::regions::Claim;
 use crate::{Decode, Decoder, Encode, Encoder, Error, Regions, Schema};
 
 macro_rules! encode_pointers {
-    ($($pointer:ty $(where T: $bound:ident)?, $this:ident, $encoder:ident => $encode:expr;)*) => {$(
+    ($($pointer:ty $(where T: $bound:ident)? => $step:ident;)*) => {$(
         impl<T: Encode + ?Sized $(+ $bound)?> Encode for $pointer {
             const TRIVIAL_COPY: bool = T::TRIVIAL_COPY;
 
@@ -19,26 +20,31 @@ macro_rules! encode_pointers {
             }
 
             #[inline]
-            fn encode<'a>(&'a self, $encoder: &mut Encoder<'a>) -> Result<(), Error> {
-                let $this: &T = self;
-                $encode
+            fn encode<'a>(&'a self, encoder: &mut Encoder<'a>) -> Result<(), Error> {
+                encoder.enter(Step::$step)?;
+                let result = T::encode(self, encoder);
+                encoder.leave(Step::$step);
+                result
             }
 
             #[inline]
             fn encode_product<'a>(&'a self, event: &mut EventWriter<'_, 'a>) -> Result<(), Error> {
-                T::encode_product(self, event)
+                event.encoder.enter(Step::$step)?;
+                let result = T::encode_product(self, event);
+                event.encoder.leave(Step::$step);
+                result
             }
         }
     )*};
 }
 
 encode_pointers! {
-    &T, value, encoder => encoder.follow(value);
-    &mut T, value, encoder => encoder.follow(value);
-    Cow<'_, T> where T: ToOwned, value, encoder => encoder.follow(value);
-    Box<T>, value, encoder => encoder.nested(|encoder| value.encode(encoder));
-    Rc<T>, value, encoder => encoder.nested(|encoder| value.encode(encoder));
-    Arc<T>, value, encoder => encoder.nested(|encoder| value.encode(encoder));
+    &T => Reference;
+    &mut T => Reference;
+    Cow<'_, T> where T: ToOwned => Reference;
+    Box<T> => Level;
+    Rc<T> => Level;
+    Arc<T> => Level;
 }
 
 /// Decodes a `T` on the heap.
@@ -64,6 +70,7 @@ macro_rules! decode_pointers {
     ($($pointer:ident, $unique:path;)*) => {$(
         impl<T: Decode> Decode for $pointer<T> {
             const OPTIONAL: bool = T::OPTIONAL;
+            const BOXES: Boxes = Boxes::around::<T>();
 
             fn describe() -> Schema {
                 T::describe()
@@ -163,6 +170,7 @@ where
 
 impl<T: ToOwned<Owned: Decode> + ?Sized> Decode for Cow<'_, T> {
     const OPTIONAL: bool = T::Owned::OPTIONAL;
+    const BOXES: Boxes = T::Owned::BOXES;
 
     fn describe() -> Schema {
         T::Owned::describe()

@@ -103,7 +103,9 @@ fn a_refused_message_frees_its_sender_and_spares_the_next(world: &Group) -> Resu
         ) -> Result<()> {
             [5, 50_000].into_iter().try_for_each(|len| {
                 let forged = Forged::<(T, Vec<u8>), _>((&raw, bytes(0, len)), PhantomData);
-                refuse::<(T, Vec<u8>)>(post, &forged, |cause| matches!(cause, Cause::Damaged(_)))
+                refuse::<(T, Vec<u8>)>(post, &forged, |cause| {
+                    matches!(cause, Cause::Damaged { .. })
+                })
             })
         }
         damaged::<bool>(post, 2_u8)?;

@@ -5,6 +5,7 @@ use serde::ser::{self, Serialize};
 
 use super::{Failure, LARGE_SIGNED, LARGE_UNSIGNED, SOME_NIL};
 use crate::Encoder;
+use crate::encoder::Step;
 
 type Written = Result<(), Failure>;
 
@@ -54,14 +55,14 @@ impl<'e, 'a> Writer<'e, 'a> {
     }
 
     fn nested<T: Serialize + ?Sized>(&mut self, value: &T) -> Written {
-        self.encoder.descend()?;
+        self.encoder.enter(Step::Level)?;
         let result = value.serialize(&mut *self);
-        self.encoder.ascend();
+        self.encoder.leave(Step::Level);
         result
     }
 
     fn open(&mut self, kind: Container, len: Option<usize>) -> Result<Items<'_, 'e, 'a>, Failure> {
-        self.encoder.descend()?;
+        self.encoder.enter(Step::Level)?;
         // The largest length takes the widest form, which has room for any other.
         let stated = len.map_or(Ok(u32::MAX), narrow)?;
         match kind {
@@ -85,7 +86,7 @@ impl<'e, 'a> Writer<'e, 'a> {
         len: usize,
     ) -> Result<Items<'_, 'e, 'a>, Failure> {
         self.name_variant(name)?;
-        self.encoder.descend()?;
+        self.encoder.enter(Step::Level)?;
         self.open(kind, Some(len)).map(|items| Items { levels: 2, ..items })
     }
 }
@@ -249,7 +250,7 @@ impl Items<'_, '_, '_> {
 
     fn close(self) -> Written {
         let Self { writer, length, count, levels } = self;
-        (0..levels).for_each(|_| writer.encoder.ascend());
+        (0..levels).for_each(|_| writer.encoder.leave(Step::Level));
         match length {
             Length::Stated(len) if len == count => Ok(()),
             Length::Stated(len) => Err(ser::Error::custom(format_args!(

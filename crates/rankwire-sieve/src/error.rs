@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 /// A failed operation. Its message is complete: it includes the cause.
 ///
-/// Only [`Error::Transfer`] can leave part of a write in the file. Every other error is raised
-/// before anything is written.
+/// Only [`Error::Transfer`] and [`Error::Buffer`] can leave part of a write in the file. Every
+/// other error is raised before anything is written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

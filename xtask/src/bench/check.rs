@@ -48,7 +48,8 @@ pub fn check_suites(site: &Site, mpi: &Mpi, built: &[Executable]) -> Result<Vec<
 /// Completes the report of [`SWEEP`], which must have a sample of each rank for each setting.
 fn check_report(rows: Vec<Row>, folder: &Path) -> Result<Vec<Row>> {
     Outputs::in_folder(folder).write(&rows)?;
-    for name in ["results.json", "results.csv", "ranks.svg", "sweep.txt", "sweep.csv", "sweep.json"] {
+    for name in ["results.json", "results.csv", "ranks.svg", "sweep.txt", "sweep.csv", "sweep.json"]
+    {
         let text = fs::read_to_string(folder.join(name))?;
         ensure!(text.contains("collective") && text.contains("f32"), "{name} lacks a setting");
     }

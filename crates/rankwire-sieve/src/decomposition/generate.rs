@@ -30,5 +30,10 @@ pub(super) fn generate(seed: u64) -> Decomposition {
         }
         starts.push(slots.len());
     }
-    Decomposition { dimensions: vec![COLUMNS, LEVELS], elements: COLUMNS * LEVELS, starts, slots }
+    Decomposition {
+        dimensions: vec![COLUMNS as usize, LEVELS as usize],
+        elements: COLUMNS * LEVELS,
+        starts,
+        slots,
+    }
 }

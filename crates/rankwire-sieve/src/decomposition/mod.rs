@@ -37,7 +37,7 @@ use crate::error::Error;
 /// A map prints in the same format. To send one, broadcast [`to_words`](Self::to_words).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decomposition {
-    dimensions: Vec<u64>,
+    dimensions: Vec<usize>,
     elements: u64,
     /// The first slot of each task, and then the number of slots.
     starts: Vec<usize>,
@@ -65,7 +65,7 @@ impl Decomposition {
     /// The map as numbers, for [`from_words`](Self::from_words) of the same version of this crate.
     pub fn to_words(&self) -> Vec<u64> {
         let mut words = vec![self.dimensions.len() as u64];
-        words.extend(&self.dimensions);
+        words.extend(self.dimensions.iter().map(|&length| length as u64));
         for task in 0..self.tasks() {
             words.push(self.slots_of(task).len() as u64);
             words.extend(self.slots_of(task));
@@ -79,7 +79,7 @@ impl Decomposition {
     }
 
     /// The array's dimensions, the fastest first.
-    pub fn dimensions(&self) -> &[u64] {
+    pub fn dimensions(&self) -> &[usize] {
         &self.dimensions
     }
 
@@ -126,7 +126,7 @@ impl Decomposition {
             split.ok_or_else(|| "the words end too early".into())
         }
         let (dimensions, mut rest) = counted(words)?;
-        let (dimensions, elements) = (dimensions.to_vec(), count_elements(dimensions)?);
+        let (dimensions, elements) = check_shape(dimensions)?;
         let mut map = Self { dimensions, elements, starts: vec![0], slots: Vec::new() };
         while !rest.is_empty() || map.tasks() == 0 {
             let (slots, later) = counted(rest)?;
@@ -165,13 +165,15 @@ impl Decomposition {
     }
 }
 
-fn count_elements(dimensions: &[u64]) -> Result<u64, String> {
+/// The dimensions, and the number of elements.
+fn check_shape(dimensions: &[u64]) -> Result<(Vec<usize>, u64), String> {
     if dimensions.is_empty() || dimensions.contains(&0) {
         return Err("the array has no elements: a dimension is 0".into());
     }
     let product = dimensions.iter().try_fold(1_u64, |product, &length| product.checked_mul(length));
     product
         .filter(|&elements| isize::try_from(elements).is_ok())
+        .map(|elements| (dimensions.iter().map(|&length| length as usize).collect(), elements))
         .ok_or_else(|| "the dimensions multiply to more elements than a file can hold".into())
 }
 
@@ -185,10 +187,10 @@ impl FromStr for Decomposition {
 
 impl fmt::Display for Decomposition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = |f: &mut fmt::Formatter<'_>, numbers: &[u64]| {
+        fn line(f: &mut fmt::Formatter<'_>, numbers: &[impl fmt::Display]) -> fmt::Result {
             numbers.iter().try_for_each(|number| write!(f, "{number} "))?;
             writeln!(f)
-        };
+        }
         writeln!(f, "version 2001 npes {} ndims {}", self.tasks(), self.dimensions.len())?;
         line(f, &self.dimensions)?;
         (0..self.tasks()).try_for_each(|task| {

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead};
 use std::path::Path;
 
-use super::{Decomposition, count_elements};
+use super::{Decomposition, check_shape};
 use crate::error::Error;
 
 /// Longer than any number or keyword, so that a file of another kind is refused at once.
@@ -99,7 +99,8 @@ pub(super) fn parse(text: impl BufRead, path: &Path) -> Result<Decomposition, Er
     let dimensions = (1..=rank)
         .map(|dimension| words.number(|| format!("the length of dimension {dimension} of {rank}")))
         .collect::<Result<Vec<u64>, Error>>()?;
-    let elements = count_elements(&dimensions).map_err(|problem| words.fault(problem))?;
+    let (dimensions, elements) =
+        check_shape(&dimensions).map_err(|problem| words.fault(problem))?;
 
     let mut map = Decomposition { dimensions, elements, starts: vec![0], slots: Vec::new() };
     // Each line that holds indices, after the first slot on it.

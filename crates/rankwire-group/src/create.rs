@@ -57,10 +57,11 @@ impl Group {
         });
         agree(&mut operation, &format!("{shares:?}"), check)?;
         let ranges = ranges.unwrap_or_default();
-        assigned.set(ranges.last().map_or(assigned.get(), |last| last.end));
+        let end = ranges.last().map_or(assigned.get(), |last| last.end);
         let rosters =
             shares.iter().zip(ranges).map(|(share, range)| (share.0.into(), range.collect()));
-        let groups = self.found(&operation, rosters.collect())?;
+        let groups = self.found(&mut operation, rosters.collect())?;
+        assigned.set(end);
         Ok(std::array::from_fn(|index| groups[index].clone()))
     }
 
@@ -89,7 +90,7 @@ impl Group {
         });
         let detail = format!("{name:?}, {:#}", RankList(&ranks));
         agree(&mut operation, &detail, check.and_then(|()| members::check_unused(name)))?;
-        Ok(self.found(&operation, vec![(name.to_owned(), ranks)])?.remove(0))
+        Ok(self.found(&mut operation, vec![(name.to_owned(), ranks)])?.remove(0))
     }
 
     /// Creates a group for each colour, named `name/colour`, by `MPI_Comm_split`. Collective.
@@ -122,30 +123,36 @@ impl Group {
             ranks.sort_by_key(|&rank| choices[rank][2]);
             (format!("{name}/{colour}"), ranks)
         });
-        let groups = self.found(&operation, rosters.collect())?;
+        let groups = self.found(&mut operation, rosters.collect())?;
         Ok(groups.into_iter().find(Self::is_member).unwrap_or_else(|| self.none_group()))
     }
 
     /// Makes and registers disjoint groups that all members have agreed on.
-    fn found(&self, operation: &Operation<'_>, rosters: Vec<Roster>) -> Result<Vec<Self>, Error> {
+    fn found(
+        &self,
+        operation: &mut Operation<'_>,
+        rosters: Vec<Roster>,
+    ) -> Result<Vec<Self>, Error> {
         let wire = operation.wire();
-        let mut filled = rosters.iter().map(|(_, ranks)| ranks).filter(|ranks| !ranks.is_empty());
-        // The colour is the first member's rank, which always fits an `int`.
-        let place = filled.find_map(|ranks| {
-            ranks.iter().position(|&rank| rank == wire.rank()).map(|key| (ranks[0], key))
+        let own = rosters.iter().find_map(|(name, ranks)| {
+            // The colour is the first member's rank, which always fits an `int`.
+            ranks.iter().position(|&rank| rank == wire.rank()).map(|key| (name, (ranks[0], key)))
         });
-        let mut comm = operation.check(wire.comm.split(place))?;
-        let world_ranks = self.members().world_ranks();
-        let mut groups = Vec::with_capacity(rosters.len());
-        for (name, ranks) in rosters {
-            let own = comm.take_if(|_| ranks.contains(&wire.rank()));
-            let channel = own.map(|comm| Channel::open(&name, comm)).transpose();
+        let opened = wire.comm.split(own.map(|(_, place)| place)).and_then(|comm| {
+            comm.zip(own).map(|(comm, (name, _))| Channel::open(name, comm)).transpose()
+        });
+        // The members of one group can run out of communicators while the other ranks do not.
+        let failure = opened.as_ref().err().map(ToString::to_string);
+        operation.agree(Call::default(), failure.as_deref().map_or(Ok(0), Err))?;
+
+        let (mut channel, world_ranks) = (operation.check(opened)?, self.members().world_ranks());
+        let groups = rosters.into_iter().map(|(name, ranks)| {
             let members =
                 Members::new(&name, ranks.iter().map(|&rank| world_ranks[rank]).collect());
             members::register(&members);
-            groups.push(Self::new(members, operation.check(channel)?));
-        }
-        Ok(groups)
+            Self::new(members, channel.take_if(|_| ranks.contains(&wire.rank())))
+        });
+        Ok(groups.collect())
     }
 }
 

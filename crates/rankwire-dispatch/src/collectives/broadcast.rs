@@ -48,7 +48,7 @@ impl Collective<'_> {
     }
 
     /// The head goes first. The front, if it is not in the head, and then the regions each follow
-    /// an agreement that every member has made room for them.
+    /// an agreement that every member has made room for them. A last one tells that all have the value.
     fn send_broadcast<T: Encode>(
         &mut self,
         root: usize,
@@ -73,6 +73,7 @@ impl Collective<'_> {
             while let Some(part) = parcel.next_part() {
                 self.send_piece(root, part)?;
             }
+            self.confirm::<T, _>(Ok(()))?;
         }
         link.recycle(parcel);
         Ok(())
@@ -106,7 +107,7 @@ impl Collective<'_> {
             for part in self.confirm::<T, _>(parts.map_err(refused))? {
                 self.share_piece(root, part)?;
             }
-            incoming.finish().map_err(refused)?;
+            self.confirm::<T, _>(incoming.finish().map_err(refused))?;
         }
         link.tally.received(size, head.body_len() > 0);
         Ok(())

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Collective;
 use super::round::Expected;
+use crate::transfer::Parcel;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -28,30 +29,34 @@ impl Dispatcher {
     ///
     /// # Errors
     ///
-    /// If any member names a rank that the group does not have. Nothing is sent then.
+    /// If any member names a rank that the group does not have. Nothing is sent then. A value
+    /// that is refused is an error only on the member that it was sent to.
     pub fn exchange<T: Encode + Decode>(
         &self,
         outgoing: impl IntoIterator<Item = (usize, T)>,
     ) -> Result<Vec<(usize, T)>, Error> {
         let outgoing: Vec<(usize, T)> = outgoing.into_iter().collect();
-        Collective::begin(self, "exchange", None)?.exchange(&outgoing)
+        let mut collective = Collective::begin(self, "exchange", None)?;
+        let parcels = collective.address(&outgoing)?;
+        collective.round(parcels, Expected::Unknown)
     }
 
-    /// Moves each item to the rank that `owner` names, and returns the items that this rank owns.
-    /// They are ordered by the rank that had them, and then as they were there. Collective.
+    /// Moves each item to the rank that `owner` names, so that `items` holds those that this rank
+    /// owns. They are ordered by the rank that had them, and then as they were there. Collective.
     ///
     /// It is an [`exchange`](Self::exchange) of one vector for each destination. Items that stay
     /// are not encoded.
     ///
     /// # Errors
     ///
-    /// As for `exchange`. The items are dropped then.
+    /// On every member, if one names a rank that the group does not have, or refuses what it is
+    /// sent. Each then has the items that it had, perhaps in another order.
     pub fn redistribute<T: Encode + Decode>(
         &self,
         items: &mut Vec<T>,
         mut owner: impl FnMut(&T) -> usize,
     ) -> Result<(), Error> {
-        let (collective, rank) = (Collective::begin(self, "redistribute", None)?, self.rank());
+        let (mut collective, rank) = (Collective::begin(self, "redistribute", None)?, self.rank());
         let dest = Cell::new(rank);
         let leaves = |item: &mut T| {
             dest.set(owner(item));
@@ -61,7 +66,13 @@ impl Dispatcher {
         for item in items.extract_if(.., leaves) {
             leaving.entry(dest.get()).or_default().push(item);
         }
-        let arrived = collective.exchange(&Vec::from_iter(leaving))?;
+        let leaving = Vec::from_iter(leaving);
+        let arrived = collective.address(&leaving).and_then(|parcels| {
+            let arrived = collective.round::<Vec<T>>(parcels, Expected::Unknown);
+            collective.confirm::<Vec<T>, _>(arrived)
+        });
+        let arrived = arrived
+            .inspect_err(|_| items.extend(leaving.into_iter().flat_map(|(_, part)| part)))?;
 
         let total: usize = arrived.iter().map(|(_, part)| part.len()).sum();
         items.reserve(total);
@@ -76,16 +87,17 @@ impl Dispatcher {
 }
 
 impl Collective<'_> {
-    fn exchange<T: Encode + Decode>(
-        mut self,
-        outgoing: &[(usize, T)],
-    ) -> Result<Vec<(usize, T)>, Error> {
+    /// Encodes each value for its rank, and agrees that every member could.
+    fn address<'v, T: Encode>(
+        &mut self,
+        outgoing: &'v [(usize, T)],
+    ) -> Result<Vec<(usize, Parcel<'v>)>, Error> {
         let size = self.post.size();
         let parcels = outgoing.iter().map(|(dest, value)| match *dest < size {
             true => self.encode(value),
             false => Err(format!("there is no rank {dest} in a group of {size}")),
         });
         let (parcels, _) = self.offer::<T>(parcels.collect())?;
-        self.round(outgoing.iter().map(|&(dest, _)| dest).zip(parcels), Expected::Unknown)
+        Ok(outgoing.iter().map(|&(dest, _)| dest).zip(parcels).collect())
     }
 }

@@ -24,12 +24,15 @@ pub trait Pending: Member + Sized + 'static {
 
 /// What a list needs of its messages. Users cannot name it.
 pub trait Member {
+    #[doc(hidden)]
     fn completion(&self) -> &Completion;
 
     /// Begins a wait for it.
+    #[doc(hidden)]
     fn operation(&self) -> Result<Operation<'_>, Error>;
 
     /// Whether it awaits a message that nobody can send any more.
+    #[doc(hidden)]
     fn is_deserted(&self) -> bool;
 }
 

@@ -67,12 +67,15 @@ pub trait Number: Plain + sealed::Arithmetic {}
 pub(super) mod sealed {
     pub trait Arithmetic: Sized {
         /// For an unsigned integer, the signed one of its width.
+        #[doc(hidden)]
         const SIGNED_TWIN: Option<&'static super::Shape> = None;
 
         /// The value that changes nothing under `op`, if `op` is defined for the type.
-        fn identity(op: super::Op) -> Option<Self>;
+        #[doc(hidden)]
+        fn neutral_under(op: super::Op) -> Option<Self>;
 
         /// Maps an unsigned integer to its twin, or back, in a way that keeps the order.
+        #[doc(hidden)]
         fn flip_top_bit(&mut self) {}
     }
 }
@@ -82,7 +85,7 @@ macro_rules! numbers {
         impl Number for $type {}
         impl sealed::Arithmetic for $type {
             #[inline]
-            fn identity($op: Op) -> Option<Self> {
+            fn neutral_under($op: Op) -> Option<Self> {
                 $identity
             }
             $(
@@ -129,8 +132,8 @@ impl<T: Number, const N: usize> sealed::Arithmetic for [T; N] {
     const SIGNED_TWIN: Option<&'static Shape> = T::SIGNED_TWIN;
 
     #[inline]
-    fn identity(op: Op) -> Option<Self> {
-        T::identity(op).map(|item| [item; N])
+    fn neutral_under(op: Op) -> Option<Self> {
+        T::neutral_under(op).map(|item| [item; N])
     }
 
     #[inline]

@@ -47,7 +47,7 @@ impl Group {
         let mut operation = Operation::begin(self, name)?;
         let root = if let Reduction::ToRoot(root) = reduction { Some(root) } else { None };
         operation.enter(Call { detail: op.name(), ..call::<T>(root, Some(data.len())) }, Ok(0))?;
-        let Some(identity) = T::identity(op) else {
+        let Some(identity) = T::neutral_under(op) else {
             return Err(operation.error(ErrorKind::InvalidOp { op, element: T::SHAPE.to_string() }));
         };
         operation.trace(T::SHAPE, size_of_val(data));

@@ -70,10 +70,11 @@ pub struct Wire {
 impl Wire {
     /// Collective.
     pub(super) fn new(name: &str, comm: Comm) -> Result<Self, ErrorKind> {
-        let tag_bound = ffi::tag_bound()?;
+        let opened = ffi::tag_bound().and_then(|bound| Ok((bound, comm.duplicate()?)));
+        let (tag_bound, side) = opened.inspect_err(|_| comm.free().or_fail())?;
         Ok(Self {
             name: name.to_owned(),
-            side: comm.duplicate()?,
+            side,
             comm,
             codes: TypeCodes::new(tag_bound),
             tag_bound,

@@ -10,6 +10,7 @@ use rankwire_datatype::{call, ffi};
 use crate::{ErrorKind, failure};
 
 /// Starts MPI with funneled threading.
+/// The world keeps its fatal error handler, because the `mpi` crate ignores return codes.
 pub(crate) fn initialize() -> Result<(), ErrorKind> {
     static CLAIMED: AtomicBool = AtomicBool::new(false);
     let (mut started, mut provided) = (0, 0);
@@ -20,10 +21,6 @@ pub(crate) fn initialize() -> Result<(), ErrorKind> {
             return Err(ErrorKind::AlreadyStarted);
         }
         call!(MPI_Init_thread(null_mut(), null_mut(), ffi::RSMPI_THREAD_FUNNELED, &mut provided))?;
-        // Errors of calls without a communicator go to one of these, by version of the standard.
-        for comm in [ffi::RSMPI_COMM_WORLD, ffi::RSMPI_COMM_SELF] {
-            call!(MPI_Comm_set_errhandler(comm, ffi::RSMPI_ERRORS_RETURN))?;
-        }
     }
     // SAFETY: this constant never changes.
     if provided < unsafe { ffi::RSMPI_THREAD_FUNNELED } {

@@ -192,6 +192,12 @@ impl<'a, T: Element> PendingBatch<'a, T> {
         Ok(pending)
     }
 
+    /// Lets the receives take their messages even if the batch is dropped.
+    pub(super) fn keep_posted(mut self) -> Self {
+        self.receives.iter_mut().for_each(PendingRecv::keep_posted);
+        self
+    }
+
     /// Advances pending work once, and says whether all messages have been sent and have arrived.
     pub fn test(&self) -> bool {
         self.receives.iter().all(PendingRecv::test) && self.sends.iter().all(PendingSend::test)

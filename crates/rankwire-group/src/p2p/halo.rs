@@ -81,6 +81,9 @@ impl<T: Element> Halo<T> {
 
     /// Sends the values that `grid` has now, so that the caller can compute until it gives the
     /// grid to [`wait`](PendingBatch::wait).
+    ///
+    /// If the exchange is dropped instead, the neighbours' values are discarded when they arrive,
+    /// and never reach a later exchange.
     pub fn start(&self, grid: &[T]) -> Result<PendingBatch<'_, T>, Error> {
         if grid.len() != self.len {
             let (len, expected) = (grid.len(), self.len);
@@ -88,7 +91,7 @@ impl<T: Element> Halo<T> {
                 format!("the grid has {len} elements, but the block with its ghosts {expected}");
             return Err(self.group.error("halo", ErrorKind::InvalidArgument(cause)));
         }
-        PendingBatch::start(&self.group, "halo", &self.batch, grid)
+        PendingBatch::start(&self.group, "halo", &self.batch, grid).map(PendingBatch::keep_posted)
     }
 }
 

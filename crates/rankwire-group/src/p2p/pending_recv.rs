@@ -84,6 +84,11 @@ impl<T: Element> PendingRecv<T> {
         Self { receive, posted, operation: operation.suspend() }
     }
 
+    /// Lets the receive outlive its handle, and take its message all the same.
+    pub(super) fn keep_posted(&mut self) {
+        self.posted = None;
+    }
+
     /// Advances pending work once, and says whether the message has arrived.
     pub fn test(&self) -> bool {
         progress::step();

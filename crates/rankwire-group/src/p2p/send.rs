@@ -1,5 +1,7 @@
 //! Blocking sends.
 
+use std::rc::Rc;
+
 use rankwire_layout::Element;
 
 use super::pending_send::Outgoing;
@@ -28,9 +30,7 @@ impl Group {
         let wire = operation.wire();
         operation.trace(T::SHAPE, data.len() * T::SHAPE.data_size);
         if dest == wire.rank() {
-            let code = wire.codes.of(T::SHAPE);
-            return operation
-                .check(Outgoing::start(wire, (dest, tag), code, data.to_vec()).map(drop));
+            return operation.check(queue_copy(wire, tag, data));
         }
         // SAFETY: the wait neither returns nor unwinds before the request is done.
         let request = operation.check(unsafe { start(wire, (dest, tag), data) })?;
@@ -54,15 +54,25 @@ impl Group {
     ) -> Result<Envelope, Error> {
         let sending = Operation::begin(self, "send_recv")?.with(dest, tag)?;
         let receiving = sending.with(source, tag)?;
+        let wire = sending.wire();
         sending.trace(T::SHAPE, data.len() * T::SHAPE.data_size);
+        if dest == wire.rank() {
+            sending.check(queue_copy(wire, tag, data))?;
+            return Target::Slice(buffer).receive(&receiving);
+        }
         crate::failure::without_unwinding(|| {
             // SAFETY: nothing returns or unwinds from here before the request is done.
-            let request = unsafe { start(sending.wire(), (dest, tag), data) }.or_fail();
+            let request = unsafe { start(wire, (dest, tag), data) }.or_fail();
             let received = Target::Slice(buffer).receive(&receiving);
             sending.wait(|_| request.test().then_some(()));
             received
         })
     }
+}
+
+/// Sends to this rank itself, which cannot wait for its own later receive.
+fn queue_copy<T: Element>(wire: &Rc<Wire>, tag: u32, data: &[T]) -> Result<(), ErrorKind> {
+    Outgoing::start(wire, (wire.rank(), tag), wire.codes.of(T::SHAPE), data.to_vec()).map(drop)
 }
 
 /// # Safety

@@ -3,11 +3,15 @@
 use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use rankwire_datatype::lifetime::ensure_running;
 use rankwire_datatype::{call, ffi};
 
 use crate::{ErrorKind, failure};
+
+/// Long enough for every rank to leave a barrier, also where ranks share a core.
+const QUIET: Duration = Duration::from_millis(50);
 
 /// Starts MPI with funneled threading.
 /// The world keeps its fatal error handler, because the `mpi` crate ignores return codes.
@@ -30,9 +34,21 @@ pub(crate) fn initialize() -> Result<(), ErrorKind> {
 }
 
 pub(crate) fn finalize() -> Result<(), ErrorKind> {
-    ensure_running()?;
-    // SAFETY: MPI is running, and this is its thread.
+    if world_size()? > 1 && needs_quiet_end(&library_version()?) {
+        // SAFETY: MPI is running, as it has a world, and this is its thread.
+        unsafe { call!(MPI_Barrier(ffi::RSMPI_COMM_WORLD)) }?;
+        std::thread::sleep(QUIET);
+    }
+    // SAFETY: MPI is running, as it has a world, and this is its thread.
     Ok(unsafe { call!(MPI_Finalize()) }?)
+}
+
+/// Whether this is an MPICH before 4.2 on UCX. In its `MPI_Finalize`, a rank stops answering once
+/// its own connections are closed. Over TCP, a rank that was still in an earlier call by then waits
+/// for ever to close its own. A pause lets all ranks leave their last call before any begins.
+fn needs_quiet_end(library: &str) -> bool {
+    let version = library.strip_prefix("MPICH Version:").unwrap_or_default().trim_start();
+    ["3.", "4.0", "4.1"].iter().any(|old| version.starts_with(old)) && library.contains("ch4:ucx")
 }
 
 /// Ends the whole job with exit code 1.

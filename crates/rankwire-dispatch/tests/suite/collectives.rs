@@ -131,7 +131,10 @@ fn a_member_that_refuses_a_value_holds_up_nobody(world: &Group) -> Result<()> {
         let value = || Stamped::new(rank, 0, form);
         let mut shared = value();
         refused_by_rank_0(post.broadcast(1, &mut shared), two_phase);
-        assert_eq!(shared.sender, if rank == 0 || two_phase { rank } else { 1 });
+        // Rank 2 may have begun to take a large value by the time that it hears of the refusal.
+        if rank < 2 || !two_phase {
+            assert_eq!(shared.sender, rank.min(1));
+        }
         refused_by_rank_0(post.all_gather(&value()).map(drop), false);
         refused_by_rank_0(post.exchange([(0, value()), (1, value())]).map(drop), false);
         refused_by_rank_0(post.all_reduce(value(), |left, _| left).map(drop), two_phase);

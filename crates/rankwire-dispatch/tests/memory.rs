@@ -3,6 +3,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::hint::black_box;
 
 use anyhow::{Context, Result};
 use rankwire_dispatch::Dispatcher;
@@ -56,7 +57,7 @@ fn adds_under(most: usize, work: impl FnOnce() -> Result<()>) -> Result<()> {
     let (heap, resident) =
         ((PEAK.get() - heap) as usize, resident_peak()?.saturating_sub(resident));
     println!("added {heap} bytes to the heap and {resident} to the process");
-    assert!(heap < most && resident < most);
+    assert!(heap < most && resident < most, "{heap} and {resident} bytes");
     Ok(())
 }
 
@@ -101,6 +102,10 @@ fn a_million_small_messages_take_flat_memory(world: &Group) -> Result<()> {
         for serial in 0..1_000_000_u64 {
             if serial == 100_000 {
                 early = heap_at_rest(world)?;
+            }
+            // The receiver is the slower one, so the sender must be held back.
+            if post.rank() == 1 {
+                black_box((0..200_u64).map(black_box).sum::<u64>());
             }
             match (post.rank(), serial % 10) {
                 (0, 0) => drop(post.isend(1, 0, serial)?),

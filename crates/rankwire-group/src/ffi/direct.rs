@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use rankwire_datatype::{call, ffi};
 
+use super::message::test_receive;
 use super::{Comm, Span};
 use crate::ErrorKind;
 
@@ -48,11 +49,10 @@ impl DirectReceive {
     #[inline]
     pub(crate) fn poll(&mut self, cancel: bool) -> Result<Option<Option<Status>>, ErrorKind> {
         let mut status = MaybeUninit::<ffi::MPI_Status>::zeroed();
-        let (mut done, mut cancelled, mut size) = (0, 0, 0);
+        let (mut cancelled, mut size) = (0, 0);
         // SAFETY: the request is active until it is found done, and a status is integers.
         unsafe {
-            call!(MPI_Test(&mut self.raw, &mut done, status.as_mut_ptr()))?;
-            if done == 0 {
+            if !test_receive(&mut self.raw, status.as_mut_ptr())? {
                 if cancel && !std::mem::replace(&mut self.cancelling, true) {
                     call!(MPI_Cancel(&mut self.raw))?;
                 }

@@ -9,7 +9,7 @@ use rankwire_datatype::{MpiError, call, ffi};
 
 use super::{Comm, Span};
 use crate::ErrorKind;
-use crate::failure::fail;
+use crate::failure::{OrFail, fail};
 
 /// A non-blocking MPI call. Whoever starts one tests it until it is done.
 #[derive(Debug, Default)]
@@ -49,6 +49,28 @@ impl Request {
     }
 }
 
+/// `MPI_Test`, except that a receive which is done leaves the network alone. MPICH's own test takes
+/// in more messages each time, so a faster sender is never held back and they pile up without bound.
+///
+/// # Safety
+///
+/// `request` is an active receive, and `status` may be written or is `MPI_STATUS_IGNORE`.
+#[inline]
+pub(super) unsafe fn test_receive(
+    request: &mut ffi::MPI_Request,
+    status: *mut ffi::MPI_Status,
+) -> Result<bool, ErrorKind> {
+    let mut done = 0;
+    // SAFETY: by the caller's promise.
+    unsafe {
+        call!(MPI_Request_get_status(*request, &mut done, ffi::RSMPI_STATUS_IGNORE))?;
+        if done != 0 {
+            call!(MPI_Wait(request, status))?;
+        }
+    }
+    Ok(done != 0)
+}
+
 /// A message that a matched probe has taken out of MPI's queue.
 #[derive(Debug)]
 pub(crate) struct Matched {
@@ -79,9 +101,14 @@ impl Matched {
     pub(crate) unsafe fn start_receive(self, span: &Span) -> Result<Request, ErrorKind> {
         let Some(mut raw) = self.raw else { return Ok(Request::default()) };
         // SAFETY: the message is received once, as this call consumes it.
-        Request::start(|request| unsafe {
+        let request = Request::start(|request| unsafe {
             call!(MPI_Imrecv(span.address, span.count, span.datatype.raw(), &mut raw, request))
-        })
+        })?;
+        // SAFETY: the receive is active, and its request is forgotten if it is done.
+        request.raw.set(request.raw.get().and_then(|mut raw| unsafe {
+            (!test_receive(&mut raw, ffi::RSMPI_STATUS_IGNORE).or_fail()).then_some(raw)
+        }));
+        Ok(request)
     }
 
     /// `MPI_Mrecv`, which may block until the sender calls MPI.

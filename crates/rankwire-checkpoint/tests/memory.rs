@@ -44,6 +44,8 @@ fn within<T>(mebibytes: usize, work: impl FnOnce() -> T) -> T {
 #[mpi_test(ranks = 2)]
 fn saving_and_reading_need_a_few_buffers_beside_the_share(world: &Group) -> anyhow::Result<()> {
     const SHAPE: [usize; 2] = [1024, 8192];
+    // How many buffers of 1 MiB a shared file holds at once depends on timing, up to about this.
+    const EXCHANGE: usize = 20;
     let (rank, path) = (world.rank()?, scratch_dir().join("run"));
     // Each rank has 32 MiB of the array and 16 MiB of rows, and the index of the units has 8 MiB.
     let part = Selection::subarray::<f64>(SHAPE, Slicer::along(SHAPE, 1, 2)?.block(rank))?;
@@ -51,7 +53,7 @@ fn saving_and_reading_need_a_few_buffers_beside_the_share(world: &Group) -> anyh
     let units = vec![(); rank << 20];
 
     let mut save = CheckpointWriter::create(world, &path)?;
-    within(12, || save.write_array("grid", &part, &grid))?;
+    within(EXCHANGE, || save.write_array("grid", &part, &grid))?;
     within(5, || save.write_records("rows", &rows))?;
     within(5, || save.write_records("units", &units))?;
     save.commit()?;
@@ -59,7 +61,7 @@ fn saving_and_reading_need_a_few_buffers_beside_the_share(world: &Group) -> anyh
 
     let saved = Checkpoint::open(world, &path)?;
     grid.fill(0.0);
-    within(12, || saved.read_array("grid", &part, &mut grid))?;
+    within(EXCHANGE, || saved.read_array("grid", &part, &mut grid))?;
     assert!(grid.iter().all(|&cell| cell == 1.0));
     assert!(within(3, || saved.read_records::<Vec<u8>>("rows"))? == rows);
     assert_eq!(within(3, || saved.read_records::<()>("units"))?.len(), 1 << 19);

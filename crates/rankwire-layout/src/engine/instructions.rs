@@ -12,7 +12,7 @@ thread_local! {
 pub enum Instructions {
     /// What the build's target has.
     Portable,
-    /// The portable kernels, compiled for 32-byte vectors.
+    /// The portable kernels, compiled for 32-byte vectors, and masked loads of whole words.
     Avx2,
     /// Masked loads and stores, and byte-wise compression.
     Avx512,

@@ -5,10 +5,10 @@
 use std::ops::Range;
 
 use super::Instructions;
-#[cfg(target_arch = "x86_64")]
-use super::avx512;
 use super::kernels::{Grid, Level, UNCACHED};
 use super::places::{LINE, Listed, Places, Strided};
+#[cfg(target_arch = "x86_64")]
+use super::{avx2, avx512};
 use crate::tree::{Kind, Node};
 
 /// An item of at most this many pieces is moved a field at a time, across a block of items.
@@ -212,6 +212,19 @@ unsafe fn repeats<D: Direction>(
             }
             return;
         }
+    }
+    #[cfg(target_arch = "x86_64")]
+    if D::PACKS
+        && item.is_run()
+        && count * size < UNCACHED
+        && Instructions::chosen() == Instructions::Avx2
+    {
+        // SAFETY: the caller's promise, and the processor has the instructions.
+        return unsafe {
+            let done = avx2::pack_words(places, size, count, packed);
+            let packed = packed.add(done * size);
+            items::<D>(item, places.skip(done), count - done, packed, apart, level)
+        };
     }
     let (columns, len) = match &item.kind {
         Kind::Repeat { child, .. } | Kind::List { child, .. }

@@ -33,6 +33,7 @@ fn kernels_stop_at_both_ends_of_both_buffers() {
         let runs = item.hindexed(&[(0, 2), (3 * pitch, 1)]);
         [
             item.hvector(37, 1, pitch),
+            item.hvector(67, 1, pitch + 3),
             item.hvector(3, 1, -pitch),
             fields.hvector(5, 1, 2 * pitch),
             runs,

@@ -73,7 +73,7 @@ fn scrambled(item: &Model, count: i64, pitch: i64) -> Model {
 fn pieces_of_every_size_move() {
     for size in (1..=66).chain([127, 128, 129, 255, 256, 257, 1100]) {
         let (item, pitch) = (Model::bytes(size), size as i64);
-        for stride in [pitch + 1, 2 * pitch, -pitch, pitch / 2] {
+        for stride in [pitch + 1, pitch + 4, 2 * pitch, 3 * pitch, -pitch, pitch / 2] {
             check(&item.hvector(if size < 20 { 71 } else { 7 }, 1, stride));
         }
         check(&scrambled(&item, 11, pitch + 3));

@@ -33,8 +33,9 @@ pub fn text(rows: &[Row]) -> Result<String> {
     }
     writeln!(text)?;
     for (context, rows) in grouped(rows, |row| &row.context) {
-        let launches = grouped(&rows, |row| (&row.suite, &row.case, row.ranks, &row.method));
-        let launches = launches.iter().map(|(_, rows)| rows.len()).min().unwrap_or(0);
+        let cases = grouped(&rows, |row| (&row.suite, &row.case, row.ranks));
+        let launches = cases.iter().map(|(_, rows)| grouped(rows, |row| row.launch).len());
+        let launches = launches.min().unwrap_or(0);
         let hosts = match &context.hosts[..] {
             [first, _, _, _, .., last] => {
                 format!("{} hosts, {first} to {last}", context.hosts.len())
@@ -133,5 +134,13 @@ mod tests {
         ] {
             assert!(text.contains(expected), "{expected:?} is missing from {text}");
         }
+    }
+
+    #[test]
+    fn a_launch_counts_even_if_it_lacks_a_peer() {
+        let launches = [(1, "mpi"), (2, "mpi-tuned")].into_iter().flat_map(|(launch, peer)| {
+            [row("case", launch, "rankwire", 1.0), row("case", launch, peer, 2.0)]
+        });
+        assert!(text(&launches.collect::<Vec<_>>()).unwrap().contains("launches: 2"));
     }
 }

@@ -73,10 +73,12 @@ impl Dispatcher {
     ///
     /// Also if the members differ in the threshold.
     pub fn with_options(group: &Group, options: Options) -> Result<Self, Error> {
-        let detail = &format!("threshold {}, format {VERSION}", options.threshold());
+        let threshold = options.threshold().map_or("by default".into(), |bytes| bytes.to_string());
+        let detail = &format!("threshold {threshold}, format {VERSION}");
         let call = Call { detail, ..Call::default() };
         let number = Operation::begin(group, CREATION)?.agree(call, Ok(NEXT_NUMBER.get()))?;
         NEXT_NUMBER.set(number + 1);
+        let options = options.settled(group)?;
         let (twin, link) = open(group, CREATION, &options, Rc::new(Tally::new(group.name())))?;
         let collectives = Rc::new(Collectives::new(number));
         Ok(Self { group: group.clone(), twin, link, collectives, options })
@@ -99,7 +101,7 @@ impl Dispatcher {
         self.link.wire.size()
     }
 
-    /// The options that it was created with.
+    /// The options that it was created with, and the threshold that it uses.
     pub fn options(&self) -> Options {
         self.options
     }

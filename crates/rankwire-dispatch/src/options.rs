@@ -1,7 +1,17 @@
 //! The settings of a dispatcher.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use rankwire_codec::Limits;
 use rankwire_codec::hooks::Framing;
+use rankwire_group::hooks::processor_name;
+use rankwire_group::{Group, Op};
+
+use crate::Error;
+
+/// The default thresholds. A second message costs little in shared memory, and much on a network.
+const ONE_HOST: usize = 8 << 10;
+const MANY_HOSTS: usize = 64 << 10;
 
 /// The settings of a [`Dispatcher`](crate::Dispatcher).
 ///
@@ -14,7 +24,7 @@ use rankwire_codec::hooks::Framing;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
-    threshold: usize,
+    threshold: Option<usize>,
     limits: Limits,
     part: usize,
     pub(crate) tickets: u32,
@@ -23,17 +33,17 @@ pub struct Options {
 impl Options {
     /// The defaults.
     pub const fn new() -> Self {
-        Self { threshold: 8 << 10, limits: Limits::new(), part: 8 << 20, tickets: u32::MAX }
+        Self { threshold: None, limits: Limits::new(), part: 8 << 20, tickets: u32::MAX }
     }
 
-    /// Sets the size in bytes up to which a value travels as one MPI message, 8 KiB by default.
-    /// It must be the same on every member.
+    /// Sets the size in bytes up to which a value travels as one MPI message. It must be the same
+    /// on every member. The default is 8 KiB if all run on one host, and 64 KiB otherwise.
     ///
     /// Such a value is copied once more on each side, and spares a second message and an
-    /// acknowledgement. A higher threshold can pay on a network with a long latency.
+    /// acknowledgement. The cases `threshold` of the benchmark suite `message` compare the two.
     #[must_use]
     pub const fn with_threshold(self, bytes: usize) -> Self {
-        Self { threshold: bytes, ..self }
+        Self { threshold: Some(bytes), ..self }
     }
 
     /// Sets how large and how deeply nested a value may be when this rank receives it: 16 GiB and
@@ -57,8 +67,8 @@ impl Options {
         Self { tickets, ..self }
     }
 
-    /// The threshold in bytes.
-    pub const fn threshold(&self) -> usize {
+    /// The threshold in bytes, if it is set. In a dispatcher's own options it always is.
+    pub const fn threshold(&self) -> Option<usize> {
         self.threshold
     }
 
@@ -67,8 +77,22 @@ impl Options {
         self.limits
     }
 
+    /// The same, with the default threshold for `group` if none is set. Collective.
+    pub(crate) fn settled(self, group: &Group) -> Result<Self, Error> {
+        if self.threshold.is_some() {
+            return Ok(self);
+        }
+        let name = processor_name().unwrap_or_default();
+        let host = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
+        // The highest hash, and the complement of the lowest.
+        let mut extremes = [host, !host];
+        group.all_reduce(&mut extremes, Op::Max)?;
+        Ok(self.with_threshold(if extremes[0] == !extremes[1] { ONE_HOST } else { MANY_HOSTS }))
+    }
+
     pub(crate) fn framing(&self) -> Framing {
         let Self { threshold, limits, part, .. } = *self;
+        let threshold = threshold.unwrap_or(ONE_HOST);
         Framing { threshold, part, limits, ..Framing::default() }
     }
 }

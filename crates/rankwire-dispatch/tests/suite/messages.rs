@@ -47,7 +47,7 @@ fn send_in_every_way(post: &Dispatcher, sent: &[u8]) -> Result<()> {
 
 #[mpi_test(ranks = [1, 2])]
 fn every_size_arrives_equal_in_every_way(world: &Group) -> Result<()> {
-    for threshold in [Options::new().threshold(), 0, 300, 50_000, usize::MAX] {
+    for threshold in [8 << 10, 0, 300, 50_000, usize::MAX] {
         let post = Dispatcher::with_options(world, Options::new().with_threshold(threshold))?;
         // The size of a message is a few bytes more than the length of its array.
         let edge = threshold.min(70_000);
@@ -203,5 +203,14 @@ fn operations_and_each_new_largest_message_are_traced(world: &Group) -> Result<(
         "message=new largest message group=all bytes=8",
     ];
     assert_eq!(events(|| (), work)?, expected);
+    Ok(())
+}
+
+#[mpi_test(ranks = 1..)]
+fn the_default_threshold_is_higher_across_hosts(world: &Group) -> Result<()> {
+    let post = Dispatcher::new(world)?;
+    let hosts = post.all_gather(&std::fs::read_to_string("/proc/sys/kernel/hostname")?)?;
+    let expected = if hosts.iter().all(|host| *host == hosts[0]) { 8 << 10 } else { 64 << 10 };
+    assert_eq!(post.options().threshold(), Some(expected));
     Ok(())
 }

@@ -93,15 +93,17 @@ fn a_refused_message_frees_its_sender_and_spares_the_next(world: &Group) -> Resu
             refuse::<Stamped>(post, &Stamped::new(0, 0, form), too_large)?;
         }
         refuse::<Chain>(post, &Chain::new(500), |cause| matches!(cause, Cause::TooDeep { .. }))?;
-        refuse::<Faulty<false>>(post, &bytes(0, 50_000), |cause| *cause == Cause::NotLent)?;
-        refuse::<Faulty<true>>(post, &bytes(0, 50_000), |cause| matches!(cause, Cause::Custom(_)))?;
+        refuse::<Faulty<false>>(post, &bytes(0, 100_000), |cause| *cause == Cause::NotLent)?;
+        refuse::<Faulty<true>>(post, &bytes(0, 100_000), |cause| {
+            matches!(cause, Cause::Custom(_))
+        })?;
 
         // Each kind of damage comes before a body that must still be taken off the wire.
         fn damaged<T: Encode + Decode + Send + 'static>(
             post: &Dispatcher,
             raw: impl Encode,
         ) -> Result<()> {
-            [5, 50_000].into_iter().try_for_each(|len| {
+            [5, 100_000].into_iter().try_for_each(|len| {
                 let forged = Forged::<(T, Vec<u8>), _>((&raw, bytes(0, len)), PhantomData);
                 refuse::<(T, Vec<u8>)>(post, &forged, |cause| {
                     matches!(cause, Cause::Damaged { .. })
@@ -125,7 +127,7 @@ fn errors_name_their_cause_and_leave_all_as_it_was(world: &Group) -> Result<()> 
         post.send(1, 7, &Stamped::new(0, 0, LARGE))?;
         // More than follow their heads unasked.
         for _ in 0..50 {
-            drop(post.isend(1, 8, bytes(0, 20_000))?);
+            drop(post.isend(1, 8, bytes(0, 80_000))?);
         }
         post.send(1, 9, "last")?;
     } else {

@@ -46,7 +46,7 @@ impl Stamped {
 
 /// Parts so short that modest values take many windows of them.
 pub fn short_parts() -> Options {
-    Options::new().with_part(700)
+    Options::new().with_threshold(8 << 10).with_part(700)
 }
 
 /// Why a message was refused.

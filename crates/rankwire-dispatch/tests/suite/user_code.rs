@@ -58,17 +58,17 @@ fn no_operation_begins_in_the_middle_of_another(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
     let own = |len: usize| Meddler(bytes(post.rank(), len));
 
-    let mut value = own(50_000);
+    let mut value = own(100_000);
     post.broadcast(0, &mut value)?;
-    assert!(value.0 == bytes(0, 50_000));
-    post.send_recv(1 - post.rank(), 1 - post.rank(), 0, &own(50_000), &mut value)?;
-    assert!(value.0 == bytes(1 - post.rank(), 50_000));
+    assert!(value.0 == bytes(0, 100_000));
+    post.send_recv(1 - post.rank(), 1 - post.rank(), 0, &own(100_000), &mut value)?;
+    assert!(value.0 == bytes(1 - post.rank(), 100_000));
 
     let last = |_, right| {
         try_a_barrier();
         right
     };
-    assert!(post.all_reduce(bytes(post.rank(), 50_000), last)? == bytes(1, 50_000));
+    assert!(post.all_reduce(bytes(post.rank(), 100_000), last)? == bytes(1, 100_000));
 
     let post = Dispatcher::new(world)?;
     let gather = || {
@@ -93,14 +93,14 @@ fn go_on_after_a_panic<R>(collective: impl FnOnce() -> R) -> Result<()> {
 #[mpi_test(ranks = 2, timeout = 20, should_fail = "no sums today", check_output = nobody_goes_on)]
 fn a_panic_halfway_through_a_reduction_ends_the_job(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
-    go_on_after_a_panic(|| post.reduce(0, bytes(0, 50_000), |_, _| panic!("no sums today")))
+    go_on_after_a_panic(|| post.reduce(0, bytes(0, 100_000), |_, _| panic!("no sums today")))
 }
 
 #[mpi_test(ranks = 2, timeout = 20, should_fail = "no bytes today", check_output = nobody_goes_on)]
 fn a_panic_halfway_through_a_broadcast_ends_the_job(world: &Group) -> Result<()> {
     ON_DECODE.set(|| panic!("no bytes today"));
     let post = Dispatcher::new(world)?;
-    go_on_after_a_panic(|| post.broadcast(0, &mut Meddler(bytes(0, 50_000))))
+    go_on_after_a_panic(|| post.broadcast(0, &mut Meddler(bytes(0, 100_000))))
 }
 
 /// Misreads the first of two arrays, and carries on with the second.

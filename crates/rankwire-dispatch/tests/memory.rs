@@ -97,11 +97,16 @@ fn small_messages_allocate_nothing_in_the_steady_state(world: &Group) -> Result<
 #[mpi_test(ranks = 2, timeout = 120)]
 fn a_million_small_messages_take_flat_memory(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
+    let hosts = post.all_gather(&std::fs::read_to_string("/proc/sys/kernel/hostname")?)?;
     let mut early = 0;
     adds_under(16 * MIB, || {
         for serial in 0..1_000_000_u64 {
             if serial == 100_000 {
                 early = heap_at_rest(world)?;
+            }
+            // Over TCP, Open MPI takes in whatever a sender lets go, as `docs/limits.md` says.
+            if hosts[0] != hosts[1] && serial % 2000 == 0 {
+                world.barrier()?;
             }
             // The receiver is the slower one, so the sender must be held back.
             if post.rank() == 1 {

@@ -85,7 +85,7 @@ impl Draft {
         let path = self.path(JOURNAL);
         let opened = if_found(File::options().append(true).open(&path)).doing("open", &path)?;
         let mut journal = opened.ok_or_else(|| {
-            let message = format_args!(
+            let message = format!(
                 "{} has been deleted, as by another job that saves into the same folder",
                 path.display()
             );
@@ -126,7 +126,7 @@ fn lock(folder: &Path) -> Result<File, Error> {
     let file = File::options().append(true).create(true).open(&path).doing("open", &path)?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => {
-            let message = format_args!("another writer is saving into {}", folder.display());
+            let message = format!("another writer is saving into {}", folder.display());
             Err(Error::new(ErrorKind::Busy, message))
         }
         // Without locks, the later of two writers makes the earlier one fail: see `Folder::delete`.

@@ -43,7 +43,7 @@ impl Checkpoint {
     pub fn open(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         Self::open_if_exists(group, path)?.ok_or_else(|| {
-            let message = format_args!("there is no checkpoint in {}", path.display());
+            let message = format!("there is no checkpoint in {}", path.display());
             Error::new(ErrorKind::NoCheckpoint, message)
         })
     }
@@ -224,7 +224,7 @@ impl Checkpoint {
             const SHOWN: usize = 20;
             let names: Vec<&str> = self.names().take(SHOWN).collect();
             let more = if self.names().len() > SHOWN { " and more" } else { "" };
-            let message = format_args!("the checkpoint has no entry {name:?}, but {names:?}{more}");
+            let message = format!("the checkpoint has no entry {name:?}, but {names:?}{more}");
             Error::new(ErrorKind::NoEntry, message)
         })
     }

@@ -158,7 +158,7 @@ impl Opened {
                 Err(Error::damaged(&path, format_args!("it has {found} bytes, and not {size}")))
             }
             None => {
-                let message = format_args!(
+                let message = format!(
                     "{} is missing: it was lost, deleted by a later save, or is on a file system \
                      that not all ranks share",
                     path.display()

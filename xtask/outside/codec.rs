@@ -1,9 +1,9 @@
 //! Depends on `rankwire-codec` alone, and is built with MPI and libclang hidden.
 
-use rankwire_codec::layout::Plain;
+use rankwire_codec::layout::{Element, Plain};
 use rankwire_codec::{Decode, Encode, Error, from_bytes, to_bytes};
 
-#[derive(Clone, Copy, Debug, PartialEq, Plain, Encode, Decode)]
+#[derive(Clone, Copy, Debug, PartialEq, Element, Plain, Encode, Decode)]
 #[repr(C)]
 struct Hit {
     cell: u32,

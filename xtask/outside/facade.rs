@@ -2,7 +2,7 @@
 
 use rankwire::prelude::*;
 
-#[derive(Clone, Copy, Debug, PartialEq, Plain, Encode, Decode)]
+#[derive(Clone, Copy, Debug, PartialEq, Element, Plain, Encode, Decode)]
 #[repr(C)]
 struct Hit {
     cell: u32,

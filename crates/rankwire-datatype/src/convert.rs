@@ -39,7 +39,8 @@ impl Datatype {
     ///
     /// # Errors
     ///
-    /// If MPI is not running, was started by another thread, or cannot make the datatype.
+    /// If MPI is not running, or was started by another thread. Should MPI itself fail to make the
+    /// datatype, its default handler ends the job.
     pub fn of_layout(layout: &Layout) -> Result<Self, Error> {
         ensure_running()?;
         let identity = layout.identity();

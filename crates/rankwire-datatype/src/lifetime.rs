@@ -3,8 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::{Error, call, ffi};
+
+/// Other libraries' work within `MPI_Finalize` can come after ours, while MPI denies having ended.
+static ENDED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// Set on MPI's thread alone, from the first check until MPI ends.
@@ -34,7 +38,7 @@ fn attach() -> Result<(), Error> {
     unsafe {
         call!(MPI_Initialized(&mut started))?;
         call!(MPI_Finalized(&mut ended))?;
-        if ended != 0 {
+        if ended != 0 || ENDED.load(Relaxed) {
             return Err(Error::Ended);
         }
         if started == 0 {
@@ -72,6 +76,7 @@ extern "C" fn end(_: ffi::MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) ->
         work();
     }
     crate::datatype::free_all();
+    ENDED.store(true, Relaxed);
     RUNNING.set(false);
     0
 }

@@ -259,7 +259,13 @@ impl fmt::Display for Operation<'_> {
         self.place().fmt(f)?;
         match (self.peer, self.is_collective) {
             (None, false) => Ok(()),
-            (Some((peer, tag)), false) => write!(f, ", for {peer}, {tag}"),
+            (Some((peer, tag)), false) => {
+                write!(f, ", for {peer}, {tag}")?;
+                self.wire().first_queued().map_or(Ok(()), |other| {
+                    let (source, tag) = (other.source(), other.tag());
+                    write!(f, "; a message from rank {source} with tag {tag} waits to be received")
+                })
+            }
             (None, true) => write!(f, ", for other members"),
             (Some((root, _)), true) => write!(f, " with {root} as its root, for other members"),
         }

@@ -14,7 +14,7 @@ use slab::Slab;
 use super::agreement::{Agreement, Call, Proposal};
 use super::progress::{self, Task};
 use super::stall;
-use super::wire::Wire;
+use super::wire::{Pulled, Wire};
 use crate::failure::{self, OrFail};
 use crate::ffi::{Comm, Request};
 use crate::{ErrorKind, Source, Tag};
@@ -124,7 +124,7 @@ impl Close {
 
     fn discard_leftovers(&self) {
         let wire = &self.wire;
-        while wire.pull() {}
+        while wire.pull() != Pulled::Nothing {}
         while let Some(message) = wire.take_queued(Source::Any, Tag::Any) {
             self.discarded.set(self.discarded.get() + 1);
             if self.discarded.get() <= MOST_WARNINGS {

@@ -18,8 +18,17 @@ use crate::failure::OrFail;
 use crate::ffi::{self, Comm, Request, Span};
 use crate::{Envelope, ErrorKind, Source, Tag};
 
-/// Messages that one step takes from one wire, so that a flood cannot starve other work.
-const MESSAGES_PER_STEP: usize = 64;
+/// Unclaimed messages that one step takes from one wire, so that a flood cannot starve other work.
+const UNCLAIMED_PER_STEP: usize = 64;
+
+/// What came of asking MPI for one message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Pulled {
+    Nothing,
+    /// A posted receive has it.
+    Claimed,
+    Unclaimed,
+}
 
 /// Something that waits for a message.
 pub trait Receiver {
@@ -243,7 +252,7 @@ impl Wire {
             if found.is_some() || misses == 2 {
                 return found;
             }
-            misses += usize::from(!progress::as_step(|| self.pull()));
+            misses += usize::from(progress::as_step(|| self.pull()) == Pulled::Nothing);
         }
     }
 
@@ -251,6 +260,11 @@ impl Wire {
     #[inline]
     pub fn take_queued(&self, source: Source, tag: Tag) -> Option<Message> {
         self.matcher.borrow_mut().take(source, tag)
+    }
+
+    /// The envelope of the earliest message that has been probed and not taken.
+    pub(crate) fn first_queued(&self) -> Option<Envelope> {
+        self.matcher.borrow_mut().peek(Source::Any, Tag::Any).map(|queued| queued.envelope())
     }
 
     /// Like [`Self::take_queued`], but leaves a stand-in that keeps the message's turn.
@@ -266,39 +280,48 @@ impl Wire {
     }
 
     /// Matches arriving messages while receives wait, and says whether some still do.
+    ///
+    /// Claimed messages have no quota, as the posted receives bound them. Left inside MPI, they
+    /// would slow down every receive of a body: MPICH 4 searches them all each time.
     #[inline]
     pub(super) fn serve_receives(&self) -> bool {
-        for _ in 0..MESSAGES_PER_STEP {
+        let mut unclaimed = 0;
+        while unclaimed < UNCLAIMED_PER_STEP {
             if !self.matcher.borrow().has_receives() {
                 self.listening.set(false);
                 return false;
             }
-            if !self.pull() {
-                break;
+            match self.pull() {
+                Pulled::Nothing => break,
+                Pulled::Claimed => {}
+                Pulled::Unclaimed => unclaimed += 1,
             }
         }
         true
     }
 
-    /// Moves one message from MPI to its receive or to the queue, and says whether there was one.
+    /// Moves one message from MPI to its receive or to the queue.
     #[inline]
-    pub(super) fn pull(&self) -> bool {
-        let Some(matched) = self.comm.probe(None).or_fail() else { return false };
+    pub(super) fn pull(&self) -> Pulled {
+        let Some(matched) = self.comm.probe(None).or_fail() else { return Pulled::Nothing };
         let is_data = self.note_match(matched.source, matched.tag);
         let message = Message(matched);
         if !is_data {
             // SAFETY: a signal is empty.
             Span::bytes(null(), 0).and_then(|span| unsafe { message.receive_now(&span) }).or_fail();
-            return true;
+            return Pulled::Unclaimed;
         }
         let (source, tag) = (message.envelope().source(), message.envelope().tag());
         let sink = self.matcher.borrow_mut().claim(source, tag);
         match sink {
             Some(Sink::Receiver(receiver)) => receiver.matched(message),
             Some(Sink::Slot(index)) => self.slots.borrow_mut()[index] = Some(message),
-            None => self.matcher.borrow_mut().queue(source, tag, message),
+            None => {
+                self.matcher.borrow_mut().queue(source, tag, message);
+                return Pulled::Unclaimed;
+            }
         }
-        true
+        Pulled::Claimed
     }
 
     /// Counts a message that has left MPI's queue, and says whether it is more than a signal.

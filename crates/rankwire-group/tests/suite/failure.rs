@@ -78,10 +78,12 @@ fn a_receive_from_ranks_that_have_finished_ends_the_job(world: &Group) -> Result
     should_fail = [
         "rank 0: warning: has waited 100ms in group \"all\", recv_vec (fluxes), for rank 1, tag 5",
         "rank 1: warning: has waited 100ms in group \"all\", recv_vec (fluxes), for rank 0, tag 5",
+        "for rank 1, tag 5; a message from rank 1 with tag 6 waits to be received",
         "stalled for 1s in group \"all\", recv_vec (fluxes)",
     ],
 )]
 fn a_deadlock_is_reported_and_then_ends_the_job(world: &Group) -> Result<()> {
+    world.send(ring(world)?.0, 6, &[0_u8])?;
     world.barrier()?;
     world.set_stall_report(Some(Duration::from_millis(100)));
     world.set_stall_abort(Some(Duration::from_secs(1)));

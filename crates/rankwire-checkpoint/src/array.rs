@@ -26,10 +26,10 @@ pub(crate) fn write<T: Element>(
 
     let mut sink = slot.create("npy", header.file_size())?;
     let mut file = SharedFile::create(call.group, sink.path()).map_err(Error::of_file)?;
-    file.write_npy(selection, data).map_err(Error::of_file)?;
+    file.write_npy_all(selection, data).map_err(Error::of_file)?;
     file.sync().map_err(Error::of_file)?;
     // A header that could not be read at a restart fails the save.
-    file.read_npy_header().map_err(Error::of_file)?;
+    file.read_npy_header_all().map_err(Error::of_file)?;
     call.on_root(|| {
         let mut bytes = vec![0_u8; header.data_start() as usize];
         file.read_view(&View::contiguous(0), 0, &mut bytes).map_err(Error::of_file)?;
@@ -58,7 +58,7 @@ pub(crate) fn read<T: Element>(
     let label = call.broadcast(Some(source.path().to_string_lossy().into_owned().into()))?;
     let (label, fault) = (String::from_utf8_lossy(&label).into_owned(), source.fault.clone());
     let mut file = SharedFile::from_storage(call.group, label, source).map_err(Error::of_file)?;
-    let outcome = file.read_npy(selection, data);
+    let outcome = file.read_npy_all(selection, data);
     call.agree(fault.get().cloned().map_or(Ok(()), Err))?;
     outcome.map(drop).map_err(|error| match error {
         // With the file whole and the data fitting, only the header can be in the way.

@@ -30,7 +30,7 @@ pub enum ErrorKind {
     /// A file of the checkpoint is missing, cut short or altered.
     Damaged,
     /// A later release has written the checkpoint, in a format that this one does not know.
-    NewerVersion,
+    UnknownVersion,
     /// Another writer is saving into the folder.
     Busy,
     /// The disk is full, or a quota or a limit on the size of files is reached.
@@ -39,20 +39,23 @@ pub enum ErrorKind {
     Io,
     /// The members made different calls, or an argument cannot be used.
     InvalidCall,
+    /// MPI has failed or ended. Other members may not have got this error.
+    Mpi,
 }
 
 impl ErrorKind {
     /// A kind travels between ranks as its index here.
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::NoCheckpoint,
         Self::NoEntry,
         Self::WrongType,
         Self::Damaged,
-        Self::NewerVersion,
+        Self::UnknownVersion,
         Self::Busy,
         Self::StorageFull,
         Self::Io,
         Self::InvalidCall,
+        Self::Mpi,
     ];
 
     fn of(kind: io::ErrorKind) -> Self {
@@ -91,7 +94,10 @@ impl Error {
     // The errors of other crates convert through functions, as `From` would be public.
 
     pub(crate) fn of_group(error: group::Error) -> Self {
-        Self::invalid(error)
+        match error.kind() {
+            group::ErrorKind::Mpi(_) | group::ErrorKind::Ended => Self::new(ErrorKind::Mpi, error),
+            _ => Self::invalid(error),
+        }
     }
 
     pub(crate) fn of_layout(error: layout::Error) -> Self {
@@ -99,7 +105,10 @@ impl Error {
     }
 
     pub(crate) fn of_file(error: file::Error) -> Self {
-        Self::new(error.io_kind().map_or(ErrorKind::InvalidCall, ErrorKind::of), error)
+        match error {
+            file::Error::Group(error) => Self::of_group(error),
+            _ => Self::new(error.io_kind().map_or(ErrorKind::InvalidCall, ErrorKind::of), error),
+        }
     }
 
     pub(crate) fn of_sieve(error: sieve::Error) -> Self {

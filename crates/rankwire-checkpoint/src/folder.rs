@@ -62,7 +62,7 @@ impl Folder {
         Manifest::parse(&bytes).map(Some).map_err(|refusal| match refusal {
             Refusal::Damaged(problem) => Error::damaged(&path, problem),
             Refusal::Newer(_) => {
-                Error::new(ErrorKind::NewerVersion, format_args!("{}: {refusal}", path.display()))
+                Error::new(ErrorKind::UnknownVersion, format_args!("{}: {refusal}", path.display()))
             }
         })
     }

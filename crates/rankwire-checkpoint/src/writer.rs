@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rankwire_codec::Encode;
 use rankwire_file::group::Group;
+use rankwire_file::group::hooks::warn;
 use rankwire_file::layout::{Element, Selection};
 
 use crate::collective::Collective;
@@ -21,8 +22,8 @@ use crate::{array, records, value};
 /// All members make the same calls in the same order. An entry's name is any text, and is used once.
 ///
 /// A write that fails, for whatever cause, fails all later calls too, so that a checkpoint with a
-/// part missing never replaces a whole one. Dropping the writer deletes what it has written, and
-/// waits for no other rank.
+/// part missing never replaces a whole one. Dropping the writer deletes what it has written, with
+/// a warning unless a write has failed, and waits for no other rank.
 #[derive(Debug)]
 #[must_use = "nothing is saved without `commit`"]
 pub struct CheckpointWriter {
@@ -149,6 +150,15 @@ impl CheckpointWriter {
     /// What tells this writer from any other, alike on all members.
     fn label(&self) -> String {
         self.manifest.generation.map(String::from).unwrap_or_default()
+    }
+}
+
+impl Drop for CheckpointWriter {
+    fn drop(&mut self) {
+        if self.draft.is_some() && self.unfinished.is_none() && !self.manifest.entries.is_empty() {
+            let home = self.home.display();
+            warn(&format_args!("{home} is deleted, as its writer is dropped without `commit`"));
+        }
     }
 }
 

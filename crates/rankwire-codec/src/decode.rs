@@ -10,8 +10,8 @@ use crate::{Decoder, Error, ErrorKind, Regions, Schema};
 ///
 /// 1. [`decode`](Self::decode) or [`decode_into`](Self::decode_into) builds it from the skeleton.
 ///    Large plain arrays get their length, but not yet their contents.
-/// 2. [`lend`](Self::lend) offers its arrays, and MPI fills those that wait for contents.
-/// 3. [`finish`](Self::finish) checks or restores whatever depends on the contents.
+/// 2. [`lend_regions`](Self::lend_regions) offers its arrays, and MPI fills those that wait.
+/// 3. [`finish_decode`](Self::finish_decode) checks or restores what depends on the contents.
 ///
 /// A hand-written implementation passes each step on to its fields. It needs no `unsafe`, and one
 /// that loses or reorders an array gets [`ErrorKind::NotLent`].
@@ -38,10 +38,10 @@ use crate::{Decoder, Error, ErrorKind, Regions, Schema};
 ///     fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
 ///         Ok(Self { values: Vec::decode(decoder)?, total: 0.0 })
 ///     }
-///     fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
-///         self.values.lend(regions);
+///     fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
+///         self.values.lend_regions(regions);
 ///     }
-///     fn finish(&mut self) -> Result<(), Error> {
+///     fn finish_decode(&mut self) -> Result<(), Error> {
 ///         self.total = self.values.iter().sum();
 ///         Ok(())
 ///     }
@@ -75,7 +75,8 @@ pub trait Decode: Sized {
     /// The structure of what [`decode`](Self::decode) reads.
     fn describe() -> Schema;
 
-    /// Builds a value from the skeleton. Do not read its plain arrays before [`finish`](Self::finish).
+    /// Builds a value from the skeleton. Do not read its plain arrays before
+    /// [`finish_decode`](Self::finish_decode).
     ///
     /// # Errors
     ///
@@ -93,19 +94,19 @@ pub trait Decode: Sized {
         Ok(())
     }
 
-    /// Calls `lend` on each field, in the order in which they were decoded.
+    /// Calls `lend_regions` on each field, in the order in which they were decoded.
     #[inline]
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         let _ = regions;
     }
 
-    /// Calls `finish` on each field, and then checks or restores the value's own invariants.
+    /// Calls `finish_decode` on each field, and then checks or restores the value's own invariants.
     ///
     /// # Errors
     ///
     /// If the contents break an invariant.
     #[inline]
-    fn finish(&mut self) -> Result<(), Error> {
+    fn finish_decode(&mut self) -> Result<(), Error> {
         Ok(())
     }
 

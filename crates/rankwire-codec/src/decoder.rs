@@ -67,7 +67,7 @@ impl<'a> Decoder<'a> {
     ///
     /// # Errors
     ///
-    /// Those of [`Decode::decode`] and [`Decode::finish`].
+    /// Those of [`Decode::decode`] and [`Decode::finish_decode`].
     ///
     /// [`Encoder::copy`]: crate::Encoder::copy
     #[inline]

@@ -51,8 +51,8 @@ impl From<rankwire_format::Error> for Error {
 pub enum ErrorKind {
     /// The value was encoded from a type with another structure.
     #[error(
-        "the value is not of type `{expected}`: its fingerprint is {found:#018x}, \
-         which is not that of {description}"
+        "the value is not of type `{expected}`: {}, which is not that of {description}",
+        crate::fingerprint::explain(*found)
     )]
     #[non_exhaustive]
     WrongType {
@@ -98,8 +98,8 @@ pub enum ErrorKind {
     Format(rankwire_format::Error),
     /// A hand-written [`Decode`](crate::Decode) did not take the regions that the message has.
     #[error(
-        "a large array was not lent for filling: a hand-written `Decode` must `lend` its fields \
-         in the order it decodes them, and pass on their errors"
+        "a large array was not lent for filling: a hand-written `Decode` must call \
+         `lend_regions` on its fields in the order it decodes them, and pass on their errors"
     )]
     NotLent,
     /// A cell or lock in the value is mutably borrowed, locked or poisoned.

@@ -4,6 +4,7 @@ use std::any::{TypeId, type_name};
 use std::cell::RefCell;
 use std::hash::Hash;
 
+use rankwire_layout::Scalar;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::schema::{Node, Schema};
@@ -44,6 +45,23 @@ pub(crate) fn check<T: Decode>(found: u64) -> Result<(), Error> {
 #[cold]
 fn wrong_type(expected: &'static str, describe: fn() -> Schema, found: u64) -> Error {
     ErrorKind::WrongType { expected, description: description(describe()), found }.into()
+}
+
+/// What can be said of a value from its fingerprint alone. Simple types are found by trying them.
+pub(crate) fn explain(found: u64) -> String {
+    const LONGEST_ARRAY: usize = 16;
+    let others = [Schema::of::<bool>(), Schema::of::<str>()];
+    let items = Scalar::ALL.into_iter().map(Schema::leaf).chain(others);
+    let simple = items.flat_map(|item| {
+        let alone = [item.clone(), Schema::sequence(item.clone())];
+        alone
+            .into_iter()
+            .chain((1..=LONGEST_ARRAY).map(move |len| Schema::array(item.clone(), len)))
+    });
+    match simple.map(description).find(|text| fnv(text.as_bytes()) == found) {
+        Some(text) => format!("it has the fingerprint of {text}"),
+        None => format!("its fingerprint is {found:#018x}"),
+    }
 }
 
 /// 64-bit FNV-1a, which unlike the hashers of `std` is the same in every release.

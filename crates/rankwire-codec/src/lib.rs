@@ -39,8 +39,8 @@
 //! |---|---|---|
 //! | `skip` | field | Not sent, and `Default` on arrival |
 //! | `serde` | field | Sent through serde, with the feature `serde` |
-//! | `rename = "name"` | field, variant | The name in the fingerprint |
-//! | `finish = Self::check` | type | Called once the contents are there, as in [`Decode::finish`] |
+//! | `rename = "name"` | field, variant | The name in the fingerprint and, of an element, in `.npy` files |
+//! | `finish = Self::check` | type | Called once the contents are there, as in [`Decode::finish_decode`] |
 //! | `trivial_copy` | type | Sets [`Encode::TRIVIAL_COPY`] |
 //! | `plain` | struct | Requires `Plain`; a generic struct is lent only with this |
 //! | `encode_bound = ".."`, `decode_bound = ".."` | type | Replace the inferred bounds |

@@ -29,7 +29,7 @@ impl Claim {
     }
 }
 
-/// Collects the arrays that a value [lends](Decode::lend) for filling, for as long as `'a`.
+/// Collects the arrays that a value [lends](Decode::lend_regions) for filling, for as long as `'a`.
 #[derive(Debug)]
 pub struct Regions<'a> {
     claims: Vec<Claim>,
@@ -47,7 +47,7 @@ impl<'a> Regions<'a> {
         }
         let count = claims.len();
         let mut regions = Self { claims, lent: Vec::with_capacity(count) };
-        value.lend(&mut regions);
+        value.lend_regions(&mut regions);
         if regions.lent.len() == count { Ok(regions.lent) } else { Err(ErrorKind::NotLent.into()) }
     }
 
@@ -63,7 +63,7 @@ impl<'a> Regions<'a> {
     pub(crate) fn offer_items<T: Decode>(&mut self, items: &'a mut [T]) {
         match T::PLAIN {
             Some(plain) => self.offer(plain, items),
-            None => items.iter_mut().for_each(|item| item.lend(self)),
+            None => items.iter_mut().for_each(|item| item.lend_regions(self)),
         }
     }
 }

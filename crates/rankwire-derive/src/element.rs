@@ -1,24 +1,22 @@
 //! `#[derive(Element)]` and `#[derive(Plain)]`.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
-use syn::{Data, DeriveInput, Error, Fields, Generics, ext::IdentExt, parse_quote};
+use quote::quote;
+use syn::{Data, DeriveInput, Error, Generics, parse_quote};
 
 use crate::attributes::has_repr;
+use crate::options::{self, Field, Mode};
 
 pub(crate) fn element(input: &DeriveInput) -> syn::Result<TokenStream> {
     let layout = crate::paths::layout(&input.attrs)?;
     let fields = fields(input)?;
-    let generics = bounded(input, fields, &quote!(#layout::Element));
+    let generics = bounded(input, &fields, &quote!(#layout::Element));
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let name = &input.ident;
-    let types: Vec<&syn::Type> = fields.iter().map(|field| &field.ty).collect();
-    let members: Vec<syn::Member> = fields.members().collect();
-    let names = members.iter().map(|member| match member {
-        syn::Member::Named(name) => name.unraw().to_string(),
-        syn::Member::Unnamed(index) => index.to_token_stream().to_string(),
-    });
-    let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
+    let types: Vec<_> = fields.iter().map(|field| field.ty).collect();
+    let members: Vec<_> = fields.iter().map(|field| &field.member).collect();
+    let bindings: Vec<_> = fields.iter().map(|field| &field.binding).collect();
+    let names = fields.iter().map(|field| &field.name);
     Ok(quote! {
         // SAFETY: a struct of elements is valid for any bytes, and the compiler gives the offsets.
         // The closure does not compile if a later attribute macro has added or changed a field.
@@ -49,7 +47,7 @@ pub(crate) fn plain(input: &DeriveInput) -> syn::Result<TokenStream> {
             "a plain struct needs `#[repr(C)]`, so that every build puts its fields in one order",
         ));
     }
-    let generics = bounded(input, fields, &quote!(#layout::Plain));
+    let generics = bounded(input, &fields, &quote!(#layout::Plain));
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let name = &input.ident;
     let message = format!("`{name}` has padding, so it cannot be plain: fill the gaps with fields");
@@ -69,22 +67,31 @@ pub(crate) fn plain(input: &DeriveInput) -> syn::Result<TokenStream> {
     })
 }
 
-fn fields(input: &DeriveInput) -> syn::Result<&Fields> {
-    match &input.data {
-        Data::Struct(data) => Ok(&data.fields),
-        Data::Enum(_) | Data::Union(_) => Err(Error::new_spanned(
+fn fields(input: &DeriveInput) -> syn::Result<Vec<Field<'_>>> {
+    let Data::Struct(data) = &input.data else {
+        return Err(Error::new_spanned(
             &input.ident,
             "only a struct can be an element, which must be valid for any bytes; \
              derive `Encode` and `Decode` to send an enum",
+        ));
+    };
+    options::options(&input.attrs)?;
+    let fields = options::fields(&data.fields)?;
+    options::refuse_repeats(fields.iter().map(|field| &field.name), "fields", &input.ident)?;
+    match fields.iter().find(|field| field.mode != Mode::Native) {
+        Some(field) => Err(Error::new_spanned(
+            field.ty,
+            "every field of an element is sent as it is, so none can have `skip` or `serde`",
         )),
+        None => Ok(fields),
     }
 }
 
 /// The input's generics, with `bound` on the type of every field.
-fn bounded(input: &DeriveInput, fields: &Fields, bound: &TokenStream) -> Generics {
+fn bounded(input: &DeriveInput, fields: &[Field<'_>], bound: &TokenStream) -> Generics {
     let mut generics = input.generics.clone();
     let predicates = &mut generics.make_where_clause().predicates;
-    for syn::Field { ty, .. } in fields {
+    for Field { ty, .. } in fields {
         predicates.push(parse_quote!(#ty: #bound));
     }
     if !input.generics.params.is_empty() {

@@ -10,6 +10,7 @@ mod attributes;
 mod codec;
 mod element;
 mod mpi_test;
+mod options;
 mod paths;
 #[cfg(test)]
 mod refusals;

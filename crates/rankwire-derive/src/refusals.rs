@@ -31,6 +31,19 @@ fn elements_are_structs_and_plain_ones_have_a_fixed_order() {
 }
 
 #[test]
+fn an_element_ignores_no_attribute() {
+    for (input, message) in [
+        ("#[rankwire(plian)] struct A(u8);", "a type takes `plain`"),
+        ("struct A(#[rankwire(hide)] u8);", "a field takes"),
+        ("struct A(#[rankwire(skip)] u8);", "every field of an element is sent"),
+        ("struct A(#[rankwire(serde)] u8);", "every field of an element is sent"),
+        (r#"struct A { a: u8, #[rankwire(rename = "a")] b: u8 }"#, "two fields are named `a`"),
+    ] {
+        refuse(&[element, plain], &format!("#[repr(C)] {input}"), message);
+    }
+}
+
+#[test]
 fn the_check_for_padding_names_the_struct() {
     let expansion = plain(&syn::parse_str("#[repr(C)] struct Hit(f64, u8);").unwrap()).unwrap();
     assert!(expansion.to_string().contains("`Hit` has padding, so it cannot be plain: fill"));

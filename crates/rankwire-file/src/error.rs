@@ -30,7 +30,7 @@ pub enum Error {
 
     /// An independent call failed.
     #[error(transparent)]
-    Sieve(#[from] sieve::Error),
+    Sieve(sieve::Error),
 
     /// A layout cannot be built.
     #[error(transparent)]
@@ -79,15 +79,24 @@ pub enum Error {
     },
 }
 
+impl From<sieve::Error> for Error {
+    fn from(error: sieve::Error) -> Self {
+        match error {
+            sieve::Error::Option { name, value, expected, .. } => {
+                Self::Option { name, value, expected }
+            }
+            other => Self::Sieve(other),
+        }
+    }
+}
+
 impl Error {
     /// What the file system said, if the error came from there. In a collective call it is the
     /// same on every member, so all can take the same branch, as on a file that is not found.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
         match self {
             Self::Failed { io_kind, .. } => *io_kind,
-            Self::Sieve(
-                sieve::Error::File { cause, .. } | sieve::Error::Transfer { cause, .. },
-            ) => Some(cause.kind()),
+            Self::Sieve(error) => error.io_kind(),
             _ => None,
         }
     }

@@ -19,7 +19,8 @@ use crate::plan::Settings;
 ///
 /// All members make the collective calls in the same order, and get the same error if any of them
 /// fails. The file has a private copy of the group, so its messages meet nobody else's. Dropping it
-/// never blocks, and loses nothing that has been written.
+/// waits for no other rank. On a remote file system, only [`close`](Self::close) and
+/// [`sync`](Self::sync) report a write that has failed late.
 ///
 /// All reads but those of `.npy` arrays stop at the end of the file without an error, leave the
 /// rest of the memory as it is, and report the shortfall in
@@ -122,6 +123,9 @@ impl SharedFile {
 
     /// Replaces the options. Collective.
     ///
+    /// Start from [`options`](Self::options) to keep what the environment has set.
+    /// `RANKWIRE_WRITE_MODE=never` stays in force in any case.
+    ///
     /// # Errors
     ///
     /// If a value is out of range, or the members differ. The old options then stay in force.
@@ -129,8 +133,9 @@ impl SharedFile {
         let valid = options.check().and_then(|()| Ok(self.file.set_options(options.sieve)?));
         let agreed = agree_on_options(&self.group, "set_options", valid.map(|()| options));
         if agreed.is_ok() {
-            (self.options, self.scratch) = (options, Scratch::default());
-            self.settings = Settings::new(&options, &self.hosts, self.settings.local);
+            (self.options, self.scratch) =
+                (options.with_sieve(self.file.options()), Scratch::default());
+            self.settings = Settings::new(&self.options, &self.hosts, self.settings.local);
         }
         self.file.set_options(self.options.sieve)?;
         agreed.map(drop)
@@ -154,6 +159,8 @@ impl SharedFile {
     }
 
     /// Waits until everything that any member has written is durable. Collective.
+    ///
+    /// As with [`std::fs::File::sync_all`], a new file's name may also need a sync of its folder.
     pub fn sync(&mut self) -> Result<(), Error> {
         agree(&self.group, "sync", self.file.sync())
     }
@@ -210,6 +217,9 @@ impl Opening {
         if group.size() > 1 && file.check(Direction::Write).is_ok() {
             let probe = probe_locks(&group, name, &mut file, (&hosts, local))?;
             file.set_global_locks(probe.global);
+            if probe.locks_work {
+                file.require_locks();
+            }
             let stray = writing_by_path && probe.other_file;
             let path = file.path().to_owned();
             agree(&group, name, if stray { Err(Error::NotShared { path }) } else { Ok(()) })?;

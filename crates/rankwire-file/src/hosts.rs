@@ -50,6 +50,8 @@ impl Hosts {
 /// What the root's lock has shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Probe {
+    /// Whether every host of the group saw it.
+    pub(crate) locks_work: bool,
     /// Whether locks exclude writers on every host.
     pub(crate) global: bool,
     /// Whether this member missed a lock that it would have seen on the same local file.
@@ -84,7 +86,12 @@ pub(crate) fn probe_locks(
     let mut doubts = [u8::from(!held || missed || misled)];
     group.all_reduce(&mut doubts, Op::Max)?;
     agree(group, name, access.finish())?;
-    Ok(Probe { global: local || (hosts.count > 1 && doubts == [0]), other_file: local && missed })
+    let locks_work = doubts == [0];
+    Ok(Probe {
+        locks_work,
+        global: local || (hosts.count > 1 && locks_work),
+        other_file: local && missed,
+    })
 }
 
 #[cfg(test)]

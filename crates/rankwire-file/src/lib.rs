@@ -17,8 +17,8 @@
 //!     let mut grid = vec![1.0; part.memory_len()];
 //!
 //!     // `numpy.load` opens the result. `write_all` would leave out the header.
-//!     SharedFile::create(world, &path)?.write_npy(&part, &grid)?;
-//!     SharedFile::open(world, &path)?.read_npy(&part, &mut grid)?;
+//!     SharedFile::create(world, &path)?.write_npy_all(&part, &grid)?;
+//!     SharedFile::open(world, &path)?.read_npy_all(&part, &mut grid)?;
 //!     Ok(())
 //! })
 //! # }
@@ -28,7 +28,7 @@
 //!
 //! | The file | Collective | Independent |
 //! |---|---|---|
-//! | Is a NumPy array | [`write_npy`](SharedFile::write_npy) | |
+//! | Is a NumPy array | [`write_npy_all`](SharedFile::write_npy_all) | |
 //! | Is one raw array | [`write_all`](SharedFile::write_all) | [`write`](SharedFile::write) |
 //! | Repeats one array, record after record | [`write_record_all`](SharedFile::write_record_all) | [`write_record`](SharedFile::write_record) |
 //! | Has an array at some byte | [`write_at_all`](SharedFile::write_at_all) | [`write_at`](SharedFile::write_at) |

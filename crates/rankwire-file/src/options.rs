@@ -18,7 +18,7 @@ const LARGEST_BUFFER: usize = 1 << 30;
 /// | Method | Variable | Values | Default on a local file system | On any other |
 /// |---|---|---|---|---|
 /// | [`with_aggregators`](Self::with_aggregators) | `RANKWIRE_AGGREGATORS` | a number, from 1 | every rank | 4 ranks of each host |
-/// | [`with_buffer`](Self::with_buffer) | `RANKWIRE_COLLECTIVE_BUFFER` | a size, from 1 to `1GiB` | `1MiB` | `4MiB` |
+/// | [`with_collective_buffer`](Self::with_collective_buffer) | `RANKWIRE_COLLECTIVE_BUFFER` | a size, from 1 to `1GiB` | `1MiB` | `4MiB` |
 /// | [`with_stripe`](Self::with_stripe) | `RANKWIRE_STRIPE` | a size, from 1 | `4KiB` | `1MiB` |
 /// | [`with_always_exchange`](Self::with_always_exchange) | `RANKWIRE_ALWAYS_EXCHANGE` | `true`, `false`, `1`, `0` | `false` | `false` |
 ///
@@ -65,7 +65,9 @@ impl Options {
             let options = match name {
                 _ if value.is_empty() => options,
                 "RANKWIRE_AGGREGATORS" => options.with_aggregators(value.parse().unwrap_or(0)),
-                "RANKWIRE_COLLECTIVE_BUFFER" => options.with_buffer(size().try_into().unwrap_or(0)),
+                "RANKWIRE_COLLECTIVE_BUFFER" => {
+                    options.with_collective_buffer(size().try_into().unwrap_or(0))
+                }
                 "RANKWIRE_STRIPE" => options.with_stripe(size()),
                 "RANKWIRE_ALWAYS_EXCHANGE" => {
                     options.with_always_exchange(parse_switch(name, value)?)
@@ -87,7 +89,7 @@ impl Options {
     }
 
     /// Sets the most that an aggregator reads or writes in one round. It bounds memory use.
-    pub const fn with_buffer(mut self, bytes: usize) -> Self {
+    pub const fn with_collective_buffer(mut self, bytes: usize) -> Self {
         self.buffer = Some(bytes);
         self
     }
@@ -119,7 +121,7 @@ impl Options {
             Err(refuse("aggregators", 0, "a number of ranks, from 1"))
         } else if let Some(bytes) = self.buffer.filter(|size| !(1..=LARGEST_BUFFER).contains(size))
         {
-            Err(refuse("buffer", bytes, "a size from 1 byte to 1GiB, such as 4MiB"))
+            Err(refuse("collective_buffer", bytes, "a size from 1 byte to 1GiB, such as 4MiB"))
         } else if self.stripe == Some(0) {
             Err(refuse("stripe", 0, "a size of at least 1 byte, such as 1MiB"))
         } else {

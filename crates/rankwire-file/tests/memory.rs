@@ -50,7 +50,7 @@ fn a_request_of_hundreds_of_buffers_needs_only_a_few(world: &Group) -> anyhow::R
     let (memory, mut data) = (piece.vector(PIECES, 1, 2)?, vec![1_u8; 128 * PIECES]);
     for (name, view) in views {
         let mut file = SharedFile::create(world, scratch_dir().join("file"))?;
-        file.set_options(Options::new().with_buffer(BUFFER).with_always_exchange(true))?;
+        file.set_options(Options::new().with_collective_buffer(BUFFER).with_always_exchange(true))?;
         let before = LIVE.load(Relaxed);
         PEAK.store(before, Relaxed);
         file.write_layout_all(&view, 0, &memory, &data)?;

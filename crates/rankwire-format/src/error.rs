@@ -30,6 +30,7 @@ impl Error {
 #[allow(missing_docs, reason = "the message of each variant explains it and its fields")]
 pub enum ErrorKind {
     #[error("{needed} bytes are needed, but {left} are left")]
+    #[non_exhaustive]
     Truncated { needed: u64, left: usize },
     #[error("{0} bytes follow the end")]
     TrailingBytes(usize),
@@ -40,8 +41,10 @@ pub enum ErrorKind {
     #[error("the product count is {0}, and only -1 may be negative")]
     NegativeCount(i16),
     #[error("the header has flags {stated:#04x}, but the entries need {actual:#04x}")]
+    #[non_exhaustive]
     WrongFlags { stated: u8, actual: u8 },
     #[error("the header counts {stated} serialized bytes, but the entries sum to {actual}")]
+    #[non_exhaustive]
     WrongTotal { stated: i32, actual: i32 },
     #[error("a block holds at most 32767 products")]
     TooManyProducts,

@@ -3,9 +3,11 @@
 //! This crate reads and writes them without MPI, `std` or `unsafe`. Reading borrows from the
 //! buffer and allocates nothing.
 //!
-//! - [`Metadata`] is the block that lists an event's products, byte for byte as CMSSW's MPI modules
-//!   write it. [`MetadataBuilder`] writes one, and [`Summary`] prints one, even if it is damaged.
-//! - [`Head`] is the first, and often the only, MPI message of a value. `rankwire-codec` fills it.
+//! [`Metadata`] is the block that lists an event's products, byte for byte as CMSSW's MPI modules
+//! write it. [`MetadataBuilder`] writes one, and [`Summary`] prints one, even if it is damaged.
+//!
+//! A head is the first, and often the only, MPI message of a value. Its types are hidden, since
+//! only the other rankwire crates make and read one.
 //!
 //! ```
 //! use rankwire_format::{Entry, Metadata, MetadataBuilder};
@@ -34,9 +36,8 @@ mod summary;
 
 pub use builder::MetadataBuilder;
 pub use error::{Error, ErrorKind};
-pub use head::Head;
 #[doc(hidden)]
-pub use head::{Carries, Sizes};
+pub use head::{Carries, Head, Sizes};
 pub use metadata::{Entries, Entry, Metadata};
 pub use summary::Summary;
 

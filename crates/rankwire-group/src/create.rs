@@ -26,6 +26,9 @@ impl Group {
     /// Creates groups from the next ranks that no earlier partition of this group has assigned, by
     /// `MPI_Comm_split`. Collective.
     ///
+    /// Ranks stay assigned for as long as this group lives. To deal them out anew, partition a
+    /// [`subgroup`](Self::subgroup) of all of them.
+    ///
     /// ```no_run
     /// # fn roles(world: &rankwire_group::Group) -> anyhow::Result<()> {
     /// use rankwire_group::Share;
@@ -176,8 +179,14 @@ fn deal(shares: &[(&str, Share)], free: Range<usize>) -> Result<Vec<Range<usize>
     let least = |share: Share| if let Share::Ranks(count) = share { count } else { 1 };
     let needed = shares.iter().map(|&(_, share)| least(share)).fold(0, usize::saturating_add);
     let Some(spare) = free.len().checked_sub(needed) else {
+        let hint = match free.start {
+            0 => "",
+            _ => " after earlier partitions; partition a new `subgroup` to assign ranks again",
+        };
         let free = free.len();
-        return Err(format!("too few ranks: the groups need {needed}, with {free} unassigned"));
+        return Err(format!(
+            "too few ranks: the groups need {needed}, with {free} unassigned{hint}"
+        ));
     };
     let mut end = free.start;
     let next = |&(_, share): &(&str, Share)| {

@@ -54,7 +54,7 @@ pub enum ErrorKind {
     },
     /// Some members could not do their part of a collective. All get this error, and the group is
     /// usable.
-    #[error("on {}: {cause}", RankList(ranks))]
+    #[error("on {}{}: {cause}", RankList(ranks), if ranks.len() > 1 { ", of which the first says" } else { "" })]
     #[non_exhaustive]
     Failed {
         /// The ranks that could not.

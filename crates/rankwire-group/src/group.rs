@@ -133,7 +133,7 @@ impl Group {
     ///
     /// # Errors
     ///
-    /// If MPI has ended.
+    /// If MPI has ended. Should MPI have no communicator left, its default handler ends the job.
     pub fn self_group(&self) -> Result<Self, Error> {
         if let Some(group) = SELF_GROUP.with_borrow(Clone::clone) {
             return Ok(group);

@@ -97,10 +97,12 @@ fn family(name: &str) -> Vec<String> {
 
 /// Succeeds if a new group may take this name.
 pub(crate) fn check_unused(name: &str) -> Result<(), String> {
-    if [ALL, SELF, NONE].contains(&name) || !family(name).is_empty() {
-        return Err(format!("there is already a group named {name:?}"));
-    }
-    Ok(())
+    let hint = match name {
+        ALL | SELF | NONE => "",
+        _ if family(name).is_empty() => return Ok(()),
+        _ => "; `unregister` frees the name",
+    };
+    Err(format!("there is already a group named {name:?}{hint}"))
 }
 
 pub(crate) fn unregister(name: &str) -> Result<(), ErrorKind> {

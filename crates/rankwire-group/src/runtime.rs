@@ -82,6 +82,7 @@ fn check_launcher() -> Result<(), ErrorKind> {
 /// the job ends. If it is dropped otherwise, as by `?`, MPI is left running, since the other ranks
 /// may never come to its end: the launcher then ends the job when this process exits with an error.
 #[derive(Debug)]
+#[must_use = "end MPI with `finish`"]
 pub struct Runtime {
     world: Group,
 }

@@ -40,7 +40,7 @@ fn the_steady_state_allocates_nothing(world: &Group) -> Result<()> {
         // Receiving in reverse makes messages wait in the queue.
         (0..20).try_for_each(|tag| world.send(other, tag, &data))?;
         (0..20).rev().try_for_each(|tag| world.recv_into(&mut buffer, other, tag).map(drop))?;
-        world.send_recv(other, Source::Any, 0, &data, &mut buffer)?;
+        world.send_recv(other, 0, &data, &mut buffer, Source::Any, 0)?;
         world.send(other, 0, &data)?;
         world.probe(other, 0)?;
         world.recv_vec_into(&mut vector, other, 0)?;

@@ -63,7 +63,7 @@ impl Layout {
         same_dimensions("list of distributions", distributions.len(), shape.len())?;
         same_dimensions("grid of ranks", grid.len(), shape.len())?;
         let ranks = rank_count(grid)?;
-        let place = coordinates(grid, rank).ok_or(Error::RankOutside { rank, ranks })?;
+        let place = coordinates(grid, rank).ok_or(Error::InvalidRank { rank, ranks })?;
         self.array(shape, order, |dimension, slice, step| {
             let (len, ranks) = (shape[dimension], grid[dimension]);
             let (block, covers) = match distributions[dimension] {

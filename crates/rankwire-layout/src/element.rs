@@ -6,6 +6,7 @@ use crate::shape::{Scalar, Shape};
 /// elements, or a struct of elements with `#[derive(Element)]`.
 ///
 /// A struct may be generic, padded and over-aligned. Its padding is never read or sent.
+/// `#[rankwire(rename = "name")]` gives a field another name in type checks and `.npy` files.
 ///
 /// A field cannot be a `bool`, a `char`, a reference or anything else with invalid values:
 ///

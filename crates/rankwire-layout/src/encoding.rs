@@ -48,7 +48,7 @@ impl Layout {
         reader.offset = MAGIC.len();
         match reader.byte()? {
             VERSION => {}
-            found => return Err(Error::Version { found }),
+            found => return Err(Error::UnknownVersion { found }),
         }
         let (lower_bound, extent, origin) = (reader.signed()?, reader.signed()?, reader.signed()?);
         while let Some(tree) = reader.node()? {
@@ -205,7 +205,7 @@ impl Reader<'_> {
     }
 
     #[cold]
-    fn fault(&self, fault: &'static str) -> Error {
-        Error::Damaged { offset: self.offset, fault }
+    fn fault(&self, problem: &'static str) -> Error {
+        Error::Damaged { offset: self.offset, problem }
     }
 }

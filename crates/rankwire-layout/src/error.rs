@@ -105,7 +105,7 @@ pub enum Error {
     /// A rank is not on the grid.
     #[error("rank {rank} is not on a grid of {ranks} ranks")]
     #[non_exhaustive]
-    RankOutside {
+    InvalidRank {
         /// The rank.
         rank: usize,
         /// How many ranks the grid has.
@@ -152,18 +152,18 @@ pub enum Error {
     /// The byte form of a layout comes from another version of this crate.
     #[error("the layout is encoded in version {found} of the format, which this build cannot read")]
     #[non_exhaustive]
-    Version {
+    UnknownVersion {
         /// The version of the bytes.
         found: u8,
     },
     /// The byte form of a layout is damaged.
-    #[error("the encoded layout is damaged at byte {offset}: {fault}")]
+    #[error("the encoded layout is damaged at byte {offset}: {problem}")]
     #[non_exhaustive]
     Damaged {
         /// Where decoding stopped.
         offset: usize,
         /// What is wrong there.
-        fault: &'static str,
+        problem: &'static str,
     },
 }
 

@@ -31,6 +31,7 @@ use crate::tree::{Node, Summary, Tree};
 /// displacement or an extent does not fit in an `i64`, and with
 /// [`Error::TooDeep`](crate::Error::TooDeep) past [`Layout::MAX_DEPTH`].
 #[derive(Clone)]
+#[must_use = "a constructor returns a new layout, and changes none"]
 pub struct Layout {
     pub(crate) tree: Tree,
     lower_bound: i64,

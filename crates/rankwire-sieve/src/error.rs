@@ -136,3 +136,13 @@ pub enum Error {
         problem: String,
     },
 }
+
+impl Error {
+    /// What the file system said, if the error came from there.
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        match self {
+            Self::File { cause, .. } | Self::Transfer { cause, .. } => Some(cause.kind()),
+            _ => None,
+        }
+    }
+}

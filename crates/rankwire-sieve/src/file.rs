@@ -32,6 +32,8 @@ pub struct SievedFile {
     readable: bool,
     writable: bool,
     global_locks: bool,
+    /// Whether the environment has ruled out sieved writes.
+    shares_without_locks: bool,
 }
 
 impl SievedFile {
@@ -75,6 +77,7 @@ impl SievedFile {
     fn new(path: PathBuf, storage: Box<dyn Storage>, options: Options) -> Self {
         Self {
             global_locks: storage.has_global_locks(),
+            shares_without_locks: options.write.mode == Mode::Never,
             handle: Handle { storage, path, locks: Locks::Untried },
             scratch: Scratch::default(),
             options,
@@ -93,9 +96,15 @@ impl SievedFile {
         self.options
     }
 
-    /// Replaces the options. A buffer size of 0 is an error.
-    pub fn set_options(&mut self, options: Options) -> Result<(), Error> {
+    /// Replaces the options. Start from [`options`](Self::options) to keep what the environment has
+    /// set. A buffer size of 0 is an error.
+    ///
+    /// `RANKWIRE_WRITE_MODE=never` stays in force, since only the user knows of the other writers.
+    pub fn set_options(&mut self, mut options: Options) -> Result<(), Error> {
         options.check()?;
+        if self.shares_without_locks {
+            options.write.mode = Mode::Never;
+        }
         (self.options, self.scratch) = (options, Scratch::default());
         Ok(())
     }
@@ -121,7 +130,8 @@ impl SievedFile {
         self.handle.storage.resize(size).map_err(|cause| self.handle.failure("resize", cause))
     }
 
-    /// Waits until everything written so far is durable.
+    /// Waits until everything written so far is durable. As with [`std::fs::File::sync_all`], a
+    /// new file's name may also need a sync of its folder.
     pub fn sync(&mut self) -> Result<(), Error> {
         self.handle.storage.sync().map_err(|cause| self.handle.failure("sync", cause))
     }
@@ -232,6 +242,12 @@ impl SievedFile {
     #[doc(hidden)]
     pub fn set_global_locks(&mut self, global: bool) {
         self.global_locks = global;
+    }
+
+    /// Records that another writer has been granted a lock, so that a refusal here is an error.
+    #[doc(hidden)]
+    pub fn require_locks(&mut self) {
+        self.handle.locks = Locks::Granted;
     }
 
     /// Plain reads, writes and locks.

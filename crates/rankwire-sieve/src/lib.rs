@@ -19,7 +19,7 @@
 //! let stats = SievedFile::open(&path)?.read(&plane, &mut values)?;
 //!
 //! assert_eq!(values[..3], [7.0, 37.0, 67.0]);
-//! assert_eq!((stats.pieces(), stats.missing_bytes()), (20_000, 0));
+//! assert_eq!((stats.piece_count(), stats.missing_bytes()), (20_000, 0));
 //! assert!(stats.system_calls() < 20);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

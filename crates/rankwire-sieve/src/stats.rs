@@ -12,6 +12,7 @@ use crate::size::RoundSize;
 ///
 /// It is [`Plain`], so ranks can send and gather it as it is. It prints as
 /// `32.0 MiB in 4194304 pieces, 512 system calls (256 for locks), 128.0 MiB moved`.
+// Users can store it in files, so its fields never change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Element, Plain)]
 #[repr(C)]
 pub struct Stats {
@@ -42,7 +43,7 @@ impl Stats {
 
     /// The longest runs of useful bytes that are consecutive in both memory and file: the number
     /// of system calls that a plain loop would make.
-    pub fn pieces(&self) -> u64 {
+    pub fn piece_count(&self) -> u64 {
         self.pieces
     }
 

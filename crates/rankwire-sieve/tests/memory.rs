@@ -42,7 +42,7 @@ fn a_million_pieces_need_one_buffer() -> Result<(), Box<dyn std::error::Error>> 
     let written = file.write_layout(&view, 0, &memory, &data)?;
     let read = file.read_layout(&view, 0, &memory, &mut data)?;
     let allocated = ALLOCATED.load(Relaxed) - before;
-    assert_eq!([written.pieces(), read.pieces()], [PIECES as u64; 2]);
+    assert_eq!([written.piece_count(), read.piece_count()], [PIECES as u64; 2]);
     assert!(allocated < BUFFER + 8192, "{allocated} bytes");
     Ok(())
 }

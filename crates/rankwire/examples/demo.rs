@@ -71,7 +71,7 @@ pub(crate) fn demo(world: &Group, options: &Options) -> Result<()> {
     let total: Stats = world.gather(SOURCE, &[written])?.into_iter().sum();
     if source.is_member() {
         println!("{report:#}");
-        println!("Wrote {} pieces in {} system calls.", total.pieces(), total.system_calls());
+        println!("Wrote {} pieces in {} system calls.", total.piece_count(), total.system_calls());
         let (records, elements, out) = (options.records, map.array_len(), options.out.display());
         println!("All {records} records of {elements} values in {out} are right.");
     }

@@ -50,7 +50,7 @@ fn options(plan: &mut Rng, ranks: usize) -> Options {
         true => Options::new(),
         false => Options::new()
             .with_aggregators(plan.usize(1..=ranks))
-            .with_buffer(1 << plan.u32(12..18))
+            .with_collective_buffer(1 << plan.u32(12..18))
             .with_always_exchange(plan.bool()),
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::Result;
-use rankwire_checkpoint::ErrorKind::{Damaged, NewerVersion};
+use rankwire_checkpoint::ErrorKind::{Damaged, UnknownVersion};
 use rankwire_checkpoint::group::Group;
 use rankwire_checkpoint::hooks::{Manifest, parse_index, seal};
 use rankwire_checkpoint::{Checkpoint, CheckpointWriter, Error};
@@ -74,7 +74,7 @@ fn a_manifest_that_is_not_understood_stops_reads_and_saves(world: &Group) -> Res
         (Some(r#"{"name": "a web app"}"#.into()), Damaged, "no manifest of rankwire"),
         (
             Some(r#"{"format": "rankwire-checkpoint", "version": 2}"#.into()),
-            NewerVersion,
+            UnknownVersion,
             "version 2",
         ),
     ];

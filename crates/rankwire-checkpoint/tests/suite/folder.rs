@@ -11,7 +11,7 @@ use rankwire_test::mpi_test;
 
 use crate::{current, listing, on_root, refused, sample, scratch};
 
-#[mpi_test(ranks = 2)]
+#[mpi_test(ranks = 2, check_output = |out| assert_eq!(out.count("without `commit`"), 2))]
 fn a_save_without_a_commit_changes_nothing(world: &Group) -> Result<()> {
     let path = scratch("run");
     assert!(Checkpoint::open_if_exists(world, &path)?.is_none() && !path.exists());

@@ -31,7 +31,7 @@ pub fn decode_whole<T: Decode>(head: &Head<'_>, limits: Limits) -> Result<T, Err
     let mut decoder = whole_decoder(head, limits)?;
     let mut value = T::decode(&mut decoder)?;
     decoder.end()?;
-    value.finish()?;
+    value.finish_decode()?;
     Ok(value)
 }
 
@@ -46,7 +46,7 @@ pub fn decode_whole_into<T: Decode>(
     let mut decoder = whole_decoder(head, limits)?;
     value.decode_into(&mut decoder)?;
     decoder.end()?;
-    value.finish()
+    value.finish_decode()
 }
 
 /// Gives `buffer` the length of an accepted head's front, without touching fresh memory.
@@ -185,7 +185,7 @@ impl<T: Decode> Incoming<'_, T> {
                 *limits,
             ))?;
         }
-        self.place.value().map_or(Ok(()), T::finish)
+        self.place.value().map_or(Ok(()), T::finish_decode)
     }
 }
 

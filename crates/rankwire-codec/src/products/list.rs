@@ -155,7 +155,7 @@ impl ReceivedProducts {
             lengths: &stored.lengths,
         });
         T::decode_product(product)
-            .and_then(|mut value| value.finish().map(|()| value))
+            .and_then(|mut value| value.finish_decode().map(|()| value))
             .map_err(|error| error.in_product(index, None))
     }
 }
@@ -219,7 +219,7 @@ impl Decode for ReceivedProducts {
         Ok(())
     }
 
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         let stored = self.products.iter_mut().flatten();
         stored
             .flat_map(Stored::regions_mut)

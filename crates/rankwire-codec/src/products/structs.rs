@@ -105,13 +105,13 @@ impl<P: Products> Decode for Filtered<P> {
         Ok(())
     }
 
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         if let Self::Kept(event) = self {
-            event.lend(regions);
+            event.lend_regions(regions);
         }
     }
 
-    fn finish(&mut self) -> Result<(), Error> {
-        if let Self::Kept(event) = self { event.finish() } else { Ok(()) }
+    fn finish_decode(&mut self) -> Result<(), Error> {
+        if let Self::Kept(event) = self { event.finish_decode() } else { Ok(()) }
     }
 }

@@ -35,14 +35,14 @@ macro_rules! cells {
                 }
             }
 
-            fn lend<'a>(&'a mut self, regions: &mut crate::Regions<'a>) {
+            fn lend_regions<'a>(&'a mut self, regions: &mut crate::Regions<'a>) {
                 if let Some(value) = self.contents() {
-                    value.lend(regions);
+                    value.lend_regions(regions);
                 }
             }
 
-            fn finish(&mut self) -> Result<(), Error> {
-                self.contents().map_or(Ok(()), T::finish)
+            fn finish_decode(&mut self) -> Result<(), Error> {
+                self.contents().map_or(Ok(()), T::finish_decode)
             }
         }
     )*};

@@ -52,11 +52,11 @@ impl<T: Decode, D: Dimension> Decode for Array<T, D> {
         }
     }
 
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         regions.offer_items(self.as_slice_mut().unwrap_or_default());
     }
 
-    fn finish(&mut self) -> Result<(), Error> {
+    fn finish_decode(&mut self) -> Result<(), Error> {
         finish_items(self.as_slice_mut().unwrap_or_default())
     }
 }

@@ -87,14 +87,14 @@ macro_rules! decode_pointers {
                 decoder.nested(|decoder| value.decode_into(decoder))
             }
 
-            fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+            fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
                 if let Some(value) = $unique(self) {
-                    value.lend(regions);
+                    value.lend_regions(regions);
                 }
             }
 
-            fn finish(&mut self) -> Result<(), Error> {
-                $unique(self).map_or(Ok(()), T::finish)
+            fn finish_decode(&mut self) -> Result<(), Error> {
+                $unique(self).map_or(Ok(()), T::finish_decode)
             }
 
             fn decode_product(product: Option<Product<'_, '_>>) -> Result<Self, Error> {
@@ -128,11 +128,11 @@ macro_rules! decode_pointers {
                 }
             }
 
-            fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+            fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
                 regions.offer_items($unique(self).unwrap_or_default());
             }
 
-            fn finish(&mut self) -> Result<(), Error> {
+            fn finish_decode(&mut self) -> Result<(), Error> {
                 finish_items($unique(self).unwrap_or_default())
             }
         }
@@ -187,14 +187,14 @@ impl<T: ToOwned<Owned: Decode> + ?Sized> Decode for Cow<'_, T> {
         }
     }
 
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         if let Cow::Owned(value) = self {
-            value.lend(regions);
+            value.lend_regions(regions);
         }
     }
 
-    fn finish(&mut self) -> Result<(), Error> {
-        if let Cow::Owned(value) = self { value.finish() } else { Ok(()) }
+    fn finish_decode(&mut self) -> Result<(), Error> {
+        if let Cow::Owned(value) = self { value.finish_decode() } else { Ok(()) }
     }
 
     fn decode_product(product: Option<Product<'_, '_>>) -> Result<Self, Error> {

@@ -59,12 +59,12 @@ impl<T: Decode> Decode for Vec<T> {
     }
 
     #[inline]
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         regions.offer_items(self);
     }
 
     #[inline]
-    fn finish(&mut self) -> Result<(), Error> {
+    fn finish_decode(&mut self) -> Result<(), Error> {
         finish_items(self)
     }
 }
@@ -92,7 +92,7 @@ fn decode_items<T: Decode>(
 
 #[inline]
 pub(super) fn finish_items<T: Decode>(items: &mut [T]) -> Result<(), Error> {
-    if T::PLAIN.is_some() { Ok(()) } else { items.iter_mut().try_for_each(T::finish) }
+    if T::PLAIN.is_some() { Ok(()) } else { items.iter_mut().try_for_each(T::finish_decode) }
 }
 
 impl<T: Encode> Encode for VecDeque<T> {
@@ -126,11 +126,11 @@ impl<T: Decode> Decode for VecDeque<T> {
         result
     }
 
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         regions.offer_items(self.make_contiguous());
     }
 
-    fn finish(&mut self) -> Result<(), Error> {
+    fn finish_decode(&mut self) -> Result<(), Error> {
         finish_items(self.make_contiguous())
     }
 }
@@ -177,14 +177,14 @@ impl<T: Decode, const N: usize> Decode for [T; N] {
     }
 
     #[inline]
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         if T::PLAIN.is_none() {
             regions.offer_items(self);
         }
     }
 
     #[inline]
-    fn finish(&mut self) -> Result<(), Error> {
+    fn finish_decode(&mut self) -> Result<(), Error> {
         finish_items(self)
     }
 }

@@ -40,13 +40,13 @@ macro_rules! structs {
             }
 
             #[inline]
-            fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
-                $(self.$field.lend(regions);)*
+            fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
+                $(self.$field.lend_regions(regions);)*
             }
 
             #[inline]
-            fn finish(&mut self) -> Result<(), Error> {
-                $(self.$field.finish()?;)*
+            fn finish_decode(&mut self) -> Result<(), Error> {
+                $(self.$field.finish_decode()?;)*
                 Ok(())
             }
         }

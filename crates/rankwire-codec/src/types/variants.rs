@@ -46,15 +46,15 @@ impl<T: Decode> Decode for Option<T> {
     }
 
     #[inline]
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         if let Some(value) = self {
-            value.lend(regions);
+            value.lend_regions(regions);
         }
     }
 
     #[inline]
-    fn finish(&mut self) -> Result<(), Error> {
-        self.as_mut().map_or(Ok(()), T::finish)
+    fn finish_decode(&mut self) -> Result<(), Error> {
+        self.as_mut().map_or(Ok(()), T::finish_decode)
     }
 
     fn decode_product(product: Option<Product<'_, '_>>) -> Result<Self, Error> {
@@ -110,14 +110,14 @@ impl<T: Decode, E: Decode> Decode for Result<T, E> {
         Ok(())
     }
 
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         match self {
-            Ok(value) => value.lend(regions),
-            Err(error) => error.lend(regions),
+            Ok(value) => value.lend_regions(regions),
+            Err(error) => error.lend_regions(regions),
         }
     }
 
-    fn finish(&mut self) -> Result<(), Error> {
-        self.as_mut().map_or_else(E::finish, T::finish)
+    fn finish_decode(&mut self) -> Result<(), Error> {
+        self.as_mut().map_or_else(E::finish_decode, T::finish_decode)
     }
 }

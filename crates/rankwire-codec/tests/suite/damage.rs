@@ -56,6 +56,20 @@ fn invalid_and_oversized_values_are_refused() {
 }
 
 #[test]
+fn a_simple_type_is_named_when_another_is_expected() {
+    for (bytes, clue) in [
+        (to_bytes(&5), "the fingerprint of i32, which is not that of [f64]"),
+        (to_bytes(&[1.0, 2.0]), "the fingerprint of [f64;2],"),
+        (to_bytes(&vec![1_usize]), "the fingerprint of [u64],"),
+        (to_bytes("text"), "the fingerprint of str,"),
+        (to_bytes(&(1, 2)), "its fingerprint is 0x"),
+    ] {
+        let message = from_bytes::<Vec<f64>>(&bytes.unwrap()).unwrap_err().to_string();
+        assert!(message.contains(clue), "{message}");
+    }
+}
+
+#[test]
 fn lending_in_the_wrong_order_is_an_error() {
     struct Swapped(Vec<u8>, Vec<u8>);
     impl Decode for Swapped {
@@ -65,9 +79,9 @@ fn lending_in_the_wrong_order_is_an_error() {
         fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
             Ok(Self(Vec::decode(decoder)?, Vec::decode(decoder)?))
         }
-        fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
-            self.1.lend(regions);
-            self.0.lend(regions);
+        fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
+            self.1.lend_regions(regions);
+            self.0.lend_regions(regions);
         }
     }
     let error = receive(&mut Swapped(vec![], vec![]), &send(&(vec![1_u8], vec![2_u8]), 0, 1));
@@ -86,8 +100,8 @@ fn swallowing_the_error_of_a_region_does_not_shift_the_others() {
             let _ = Vec::<u16>::decode(decoder);
             Vec::decode(decoder).map(Self)
         }
-        fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
-            self.0.lend(regions);
+        fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
+            self.0.lend_regions(regions);
         }
     }
     let error = receive(&mut Careless(vec![]), &send(&(vec![1_u8; 9], vec![2_u8; 9]), 0, 1));
@@ -104,8 +118,8 @@ fn an_array_that_has_changed_its_type_in_place_is_not_filled() {
         fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
             Ok(Self(Vec::<u32>::decode(decoder)?.into_iter().map(|count| count as f32).collect()))
         }
-        fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
-            self.0.lend(regions);
+        fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
+            self.0.lend_regions(regions);
         }
     }
     let error = receive(&mut Converted(vec![]), &send(&vec![1_u32; 9], 0, 1));

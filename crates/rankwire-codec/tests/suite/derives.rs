@@ -216,3 +216,21 @@ fn a_panic_that_an_encode_catches_leaves_the_message_whole() {
     event.push(Catches(HashMap::from([(0_u8, Panics)])));
     assert!(to_bytes(&event).unwrap_err().to_string().contains("caught a panic"));
 }
+
+/// A method of the trait is found on the box before one of the type inside it.
+#[test]
+fn the_traits_hide_no_common_method_of_a_boxed_value() {
+    #[derive(Default, Encode, Decode)]
+    struct Run {
+        finished: bool,
+    }
+    impl Run {
+        fn finish(&mut self) -> Result<(), Error> {
+            self.finished = true;
+            Ok(())
+        }
+    }
+    let mut run = Box::<Run>::default();
+    run.finish().unwrap();
+    assert!(run.finished);
+}

@@ -8,7 +8,8 @@ use syn::visit::{self, Visit};
 use syn::{GenericArgument, Generics, PathArguments, Type, TypePath, WherePredicate, parse_quote};
 
 use super::Side;
-use super::item::{Item, Mode};
+use super::item::Item;
+use crate::options::Mode;
 
 impl Item<'_> {
     /// `impl<..> #implemented for Type<..> where ..`, with the bounds that `sides` need.

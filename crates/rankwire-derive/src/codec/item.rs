@@ -1,16 +1,12 @@
 //! A struct or an enum with its `#[rankwire(..)]` attributes, as a list of variants.
 
-use std::collections::HashSet;
-
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use syn::{Attribute, Data, DeriveInput, Error, Ident, LitStr, Member, Token, WherePredicate};
-use syn::{ext::IdentExt, meta::ParseNestedMeta, punctuated::Punctuated};
+use quote::quote;
+use syn::{Data, DeriveInput, Error, ext::IdentExt};
 
 use super::Side;
 use crate::attributes::{each_option, has_repr};
-
-pub(super) type Bounds = Punctuated<WherePredicate, Token![,]>;
+use crate::options::{Field, Mode, Options, fields, new_name, options, refuse_repeats};
 
 pub(super) struct Item<'a> {
     pub(super) input: &'a DeriveInput,
@@ -24,35 +20,10 @@ pub(super) struct Item<'a> {
     pub(super) options: Options,
 }
 
-#[derive(Default)]
-pub(super) struct Options {
-    pub(super) plain: bool,
-    pub(super) trivial_copy: bool,
-    pub(super) finish: Option<syn::ExprPath>,
-    pub(super) encode_bound: Option<Bounds>,
-    pub(super) decode_bound: Option<Bounds>,
-}
-
 pub(super) struct Variant<'a> {
     pub(super) name: String,
     pub(super) path: TokenStream,
     pub(super) fields: Vec<Field<'a>>,
-}
-
-pub(super) struct Field<'a> {
-    pub(super) name: String,
-    pub(super) member: Member,
-    /// What the variant's pattern binds it to.
-    pub(super) binding: Ident,
-    pub(super) ty: &'a syn::Type,
-    pub(super) mode: Mode,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mode {
-    Native,
-    Serde,
-    Skip,
 }
 
 impl<'a> Item<'a> {
@@ -144,31 +115,6 @@ impl<'a> Variant<'a> {
     }
 }
 
-fn options(attributes: &[Attribute]) -> syn::Result<Options> {
-    let mut options = Options::default();
-    let bounds = |meta: &ParseNestedMeta<'_>| {
-        meta.value()?.parse::<LitStr>()?.parse_with(Bounds::parse_terminated)
-    };
-    each_option(attributes, |key, meta| {
-        match key {
-            "plain" => options.plain = true,
-            "trivial_copy" => options.trivial_copy = true,
-            "finish" => options.finish = Some(meta.value()?.parse()?),
-            "encode_bound" => options.encode_bound = Some(bounds(meta)?),
-            "decode_bound" => options.decode_bound = Some(bounds(meta)?),
-            "crate" => drop(meta.value()?.parse::<syn::Path>()?),
-            _ => {
-                return Err(meta.error(
-                    "a type takes `plain`, `trivial_copy`, `finish`, `encode_bound`, \
-                     `decode_bound` or `crate`",
-                ));
-            }
-        }
-        Ok(())
-    })?;
-    Ok(options)
-}
-
 fn variant(variant: &syn::Variant) -> syn::Result<Variant<'_>> {
     let ident = &variant.ident;
     let mut name = ident.unraw().to_string();
@@ -177,47 +123,4 @@ fn variant(variant: &syn::Variant) -> syn::Result<Variant<'_>> {
         _ => Err(meta.error("a variant takes only `rename`")),
     })?;
     Ok(Variant { name, path: quote!(Self::#ident), fields: fields(&variant.fields)? })
-}
-
-fn fields(fields: &syn::Fields) -> syn::Result<Vec<Field<'_>>> {
-    let parsed = fields.iter().zip(fields.members()).enumerate().map(|(index, (field, member))| {
-        let mut name =
-            field.ident.as_ref().map_or(index.to_string(), |name| name.unraw().to_string());
-        let mut mode = Mode::Native;
-        each_option(&field.attrs, |key, meta| {
-            match key {
-                "skip" | "serde" if mode != Mode::Native => {
-                    return Err(meta.error("a field takes only one of `skip` and `serde`"));
-                }
-                "skip" => mode = Mode::Skip,
-                "serde" => mode = Mode::Serde,
-                "rename" => name = new_name(meta)?,
-                _ => return Err(meta.error("a field takes `skip`, `serde` or `rename`")),
-            }
-            Ok(())
-        })?;
-        let binding = format_ident!("__field{index}");
-        Ok(Field { name, member, binding, ty: &field.ty, mode })
-    });
-    parsed.collect()
-}
-
-fn new_name(meta: &ParseNestedMeta<'_>) -> syn::Result<String> {
-    let name = meta.value()?.parse::<LitStr>()?.value();
-    if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
-        return Err(meta.error("a name consists of letters, digits and underscores"));
-    }
-    Ok(name)
-}
-
-/// Two equal names would give a fingerprint that does not tell their order.
-fn refuse_repeats<'a>(
-    mut names: impl Iterator<Item = &'a String>,
-    what: &str,
-    owner: &Ident,
-) -> syn::Result<()> {
-    let mut seen = HashSet::new();
-    names.find(|&name| !seen.insert(name)).map_or(Ok(()), |name| {
-        Err(Error::new_spanned(owner, format_args!("two {what} are named `{name}`")))
-    })
 }

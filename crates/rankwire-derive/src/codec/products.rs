@@ -5,8 +5,9 @@ use quote::quote;
 use syn::{DeriveInput, Error};
 
 use super::Side;
-use super::item::{Field, Item, Mode};
+use super::item::Item;
 use super::values::{lend_and_finish, refuse_references};
+use crate::options::{Field, Mode};
 
 pub(crate) fn products(input: &DeriveInput) -> syn::Result<TokenStream> {
     let item = Item::parse(input)?;

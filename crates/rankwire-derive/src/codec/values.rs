@@ -5,7 +5,8 @@ use quote::quote;
 use syn::{DeriveInput, Error};
 
 use super::Side;
-use super::item::{Field, Item, Mode, Variant};
+use super::item::{Item, Variant};
+use crate::options::{Field, Mode};
 
 pub(crate) fn encode(input: &DeriveInput) -> syn::Result<TokenStream> {
     let item = Item::parse(input)?;
@@ -122,7 +123,7 @@ pub(super) fn lend_and_finish(item: &Item<'_>) -> TokenStream {
         })
     };
     let lend = each_field(
-        &|Field { ty, binding, .. }| quote!(<#ty as #codec::Decode>::lend(#binding, __regions)),
+        &|Field { ty, binding, .. }| quote!(<#ty as #codec::Decode>::lend_regions(#binding, __regions)),
         quote!(),
     );
     let last_step = match &item.options.finish {
@@ -130,18 +131,18 @@ pub(super) fn lend_and_finish(item: &Item<'_>) -> TokenStream {
         None => quote!(::core::result::Result::Ok(())),
     };
     let finish = each_field(
-        &|Field { ty, binding, .. }| quote!(<#ty as #codec::Decode>::finish(#binding)?),
+        &|Field { ty, binding, .. }| quote!(<#ty as #codec::Decode>::finish_decode(#binding)?),
         last_step,
     );
     let done = item.result(quote!(()));
     quote! {
         #[inline]
-        fn lend<'__a>(&'__a mut self, __regions: &mut #codec::Regions<'__a>) {
+        fn lend_regions<'__a>(&'__a mut self, __regions: &mut #codec::Regions<'__a>) {
             #lend
         }
 
         #[inline]
-        fn finish(&mut self) -> #done {
+        fn finish_decode(&mut self) -> #done {
             #finish
         }
     }

@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use rankwire_codec::{Decode, Encode};
 use rankwire_group::hooks::{Operation, Task, as_step, step};
-use rankwire_group::{Envelope, Source};
+use rankwire_group::{Envelope, Source, Tag};
 
 use crate::transfer::{Mode, Parcel, Sending};
 use crate::{Dispatcher, Error};
@@ -34,8 +34,10 @@ impl Dispatcher {
         Ok(())
     }
 
-    /// Sends `value` to `dest` and receives from `source` into `target` at the same time, both with
-    /// `tag`. Ranks in a ring can all call it at once.
+    /// Sends `value` to `dest` and receives from `source` into `target` at the same time. Ranks in
+    /// a ring can all call it at once.
+    ///
+    /// The arguments are those of [`send`](Self::send), then those of [`recv_into`](Self::recv_into).
     ///
     /// # Errors
     ///
@@ -44,13 +46,14 @@ impl Dispatcher {
     pub fn send_recv<T: Encode + ?Sized, U: Decode>(
         &self,
         dest: usize,
-        source: impl Into<Source>,
         tag: u32,
         value: &T,
         target: &mut U,
+        source: impl Into<Source>,
+        recv_tag: impl Into<Tag>,
     ) -> Result<Envelope, Error> {
         let sending = Operation::begin(&self.twin, "send_recv")?.with(dest, tag)?;
-        let receiving = sending.with(source, tag)?;
+        let receiving = sending.with(source, recv_tag)?;
         if dest == self.rank() {
             self.send_copy(&sending, tag, value)?;
             return self.receive_into(&receiving, self.link.await_head(&receiving)?, target);

@@ -39,10 +39,29 @@ fn every_collective_moves_values_of_every_form(world: &Group) -> Result<()> {
             );
             assert!(post.all_to_all(&to_all)? == from_all(rank));
         }
-        assert_eq!(post.all_gather(&Vec::<u8>::new())?, vec![Vec::new(); size]);
         assert_eq!(post.all_gather(&())?.len(), size);
         assert!(stray.cancel()?.is_none(), "a collective reached a user's receive");
     }
+    Ok(())
+}
+
+#[mpi_test]
+fn an_empty_vector_is_a_value_in_every_collective(world: &Group) -> Result<()> {
+    let post = Dispatcher::new(world)?;
+    let (rank, size) = (post.rank(), post.size());
+    let bytes = |rank: usize| vec![7_u8; rank % 2];
+    let everyone: Vec<Vec<u8>> = (0..size).map(bytes).collect();
+
+    let mut shared = bytes(rank);
+    post.broadcast(0, &mut shared)?;
+    assert_eq!(shared, []);
+    assert_eq!(post.gather(0, &bytes(rank))?, if rank == 0 { &everyone[..] } else { &[] });
+    assert_eq!(post.all_gather(&bytes(rank))?, everyone);
+    assert_eq!(post.all_gather(&bytes(0))?, vec![bytes(0); size]);
+    assert_eq!(post.scatter(0, if rank == 0 { &everyone } else { &[] })?, bytes(rank));
+    assert_eq!(post.all_to_all(&everyone)?, vec![bytes(rank); size]);
+    let joined = post.all_reduce(bytes(rank), |left, right| [left, right].concat())?;
+    assert_eq!(joined, everyone.concat());
     Ok(())
 }
 
@@ -104,7 +123,10 @@ fn a_mistake_in_a_collective_is_the_same_error_everywhere(world: &Group) -> Resu
         post.scatter(1, &[0, 1]).map(drop),
         &["on rank 1: there are 2 values for 3 members"],
     )?;
-    fails_alike(post.all_to_all(&vec![0; rank + 2]).map(drop), &["on ranks 0, 2"])?;
+    fails_alike(
+        post.all_to_all(&vec![0; rank + 2]).map(drop),
+        &["on ranks 0, 2, of which the first says: "],
+    )?;
     let deep = Chain::new(if odd { 200 } else { 1 });
     fails_alike(post.all_gather(&deep).map(drop), &["on rank 2: cannot send the value"])?;
     fails_alike(post.exchange([(rank + 1, 0)]).map(drop), &["on rank 2: there is no rank 3"])?;

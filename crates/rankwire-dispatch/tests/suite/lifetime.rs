@@ -79,7 +79,7 @@ fn unreceived_messages_are_discarded_with_a_warning(world: &Group) -> Result<()>
     for round in 0..20 {
         let (post, mut got) = (Dispatcher::new(world)?, Stamped::default());
         let sent = Stamped::new(0, round, LARGE);
-        post.send_recv(1 - post.rank(), Source::Any, 3, &sent, &mut got)?;
+        post.send_recv(1 - post.rank(), 3, &sent, &mut got, Source::Any, 3)?;
         assert!(got == sent && post.try_probe(Source::Any, Tag::Any)?.is_none());
     }
     Ok(())
@@ -113,7 +113,7 @@ fn a_long_wait_gets_its_message_and_later_hears_that_the_sender_has_left(
 ) -> Result<()> {
     let post = Dispatcher::new(world)?;
     let peer = 1 - post.rank();
-    post.send_recv(peer, peer, 0, &0_u8, &mut 0_u8)?;
+    post.send_recv(peer, post.rank() as u32, &0_u8, &mut 0_u8, peer, peer as u32)?;
     if post.rank() == 0 {
         // Long enough for the peer to ask about this rank, which must not pass for its answer.
         std::thread::sleep(Duration::from_millis(1300));

@@ -66,19 +66,19 @@ fn structured_values_go_round_a_ring(world: &Group) -> Result<()> {
         let post = Dispatcher::with_options(world, options)?;
         let mut got = Stamped::default();
         for (serial, form) in FORMS.into_iter().chain(FORMS.into_iter().rev()).enumerate() {
-            post.send_recv(next, previous, 0, &Stamped::new(rank, serial, form), &mut got)?;
+            post.send_recv(next, 0, &Stamped::new(rank, serial, form), &mut got, previous, 0)?;
             assert!(got == Stamped::new(previous, serial, form), "{form:?}");
         }
 
         let array = |key: usize| (format!("key {key}"), vec![key as f32; 10_000 + key]);
         let map: HashMap<String, Vec<f32>> = (0..20).map(array).collect();
         let mut got: HashMap<String, Vec<f32>> = (15..30).map(array).collect();
-        post.send_recv(next, previous, 0, &map, &mut got)?;
+        post.send_recv(next, 0, &map, &mut got, previous, 0)?;
         assert!(got == map);
 
         for repeats in [1, 5000] {
             let (blanks, mut got) = ("\t\n\x0b\x0c\r \0".repeat(repeats), String::new());
-            post.send_recv(next, previous, 0, blanks.as_str(), &mut got)?;
+            post.send_recv(next, 0, blanks.as_str(), &mut got, previous, 0)?;
             assert_eq!(got, blanks);
         }
 

@@ -37,13 +37,13 @@ impl<const LENDS: bool> Decode for Faulty<LENDS> {
         Vec::decode(decoder).map(Self)
     }
 
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         if LENDS {
-            self.0.lend(regions);
+            self.0.lend_regions(regions);
         }
     }
 
-    fn finish(&mut self) -> Result<(), codec::Error> {
+    fn finish_decode(&mut self) -> Result<(), codec::Error> {
         Err(codec::Error::custom("not to my taste"))
     }
 }

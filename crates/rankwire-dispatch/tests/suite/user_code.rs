@@ -46,8 +46,8 @@ impl Decode for Meddler {
         Vec::decode(decoder).map(Self)
     }
 
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
-        self.0.lend(regions);
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
+        self.0.lend_regions(regions);
     }
 }
 
@@ -61,7 +61,7 @@ fn no_operation_begins_in_the_middle_of_another(world: &Group) -> Result<()> {
     let mut value = own(100_000);
     post.broadcast(0, &mut value)?;
     assert!(value.0 == bytes(0, 100_000));
-    post.send_recv(1 - post.rank(), 1 - post.rank(), 0, &own(100_000), &mut value)?;
+    post.send_recv(1 - post.rank(), 0, &own(100_000), &mut value, 1 - post.rank(), 0)?;
     assert!(value.0 == bytes(1 - post.rank(), 100_000));
 
     let last = |_, right| {
@@ -116,8 +116,8 @@ impl Decode for Careless {
         Vec::decode(decoder).map(Self)
     }
 
-    fn lend<'a>(&'a mut self, regions: &mut Regions<'a>) {
-        self.0.lend(regions);
+    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
+        self.0.lend_regions(regions);
     }
 }
 

@@ -18,21 +18,22 @@ use crate::file::SharedFile;
 impl SharedFile {
     /// Makes the file the `.npy` array from which the members select. Collective.
     ///
-    /// Elements that nobody selects keep what the file held, which in a new file is zero. The header
-    /// comes last, so NumPy refuses a new file whose writing has failed.
+    /// Elements that nobody selects keep what the file held, which in a new file is zero. Where
+    /// members overlap, the highest wins. The header comes last, so NumPy refuses a new file whose writing has failed.
     ///
     /// # Errors
     ///
     /// As for [`write_all`](Self::write_all), and if NumPy has no type like `T`.
-    pub fn write_npy<T: Element>(
+    pub fn write_npy_all<T: Element>(
         &mut self,
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let header = agree(&self.group, "write_npy", NpyHeader::of(selection))?;
+        let header = agree(&self.group, "write_npy_all", NpyHeader::of(selection))?;
         let asked = Request::selected(header.data_start(), selection, data, Direction::Write);
-        let stats = self.write_together("write_npy", detailed(&header.to_string()), asked, data)?;
-        self.on_root("write_npy", |file| write_header(file, &header))?;
+        let stats =
+            self.write_together("write_npy_all", detailed(&header.to_string()), asked, data)?;
+        self.on_root("write_npy_all", |file| write_header(file, &header))?;
         Ok(stats)
     }
 
@@ -43,21 +44,21 @@ impl SharedFile {
     ///
     /// # Errors
     ///
-    /// As for [`read_npy_header`](Self::read_npy_header), and if the array differs from a member's
+    /// As for [`read_npy_header_all`](Self::read_npy_header_all), and if the array differs from a member's
     /// selection in element type, byte order or shape. The error names both sides.
-    pub fn read_npy<T: Element>(
+    pub fn read_npy_all<T: Element>(
         &mut self,
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let found = self.header("read_npy")?;
-        let asked = agree(&self.group, "read_npy", self.request(&found, selection, data))?;
-        let stats = self.read_together("read_npy", Call::default(), Ok(asked), data)?;
+        let found = self.header("read_npy_all")?;
+        let asked = agree(&self.group, "read_npy_all", self.request(&found, selection, data))?;
+        let stats = self.read_together("read_npy_all", Call::default(), Ok(asked), data)?;
         let whole = match stats.missing_bytes() {
             0 => Ok(stats),
             _ => Err(self.refuse("it was cut short while it was being read".into())),
         };
-        agree(&self.group, "read_npy", whole)
+        agree(&self.group, "read_npy_all", whole)
     }
 
     /// Reads the header of a `.npy` file, of version 1, 2 or 3. Collective.
@@ -66,8 +67,8 @@ impl SharedFile {
     ///
     /// If the file is no `.npy` array, holds Python objects, has a header of over 1 MiB, or is
     /// shorter than its array.
-    pub fn read_npy_header(&mut self) -> Result<NpyHeader, Error> {
-        self.header("read_npy_header")
+    pub fn read_npy_header_all(&mut self) -> Result<NpyHeader, Error> {
+        self.header("read_npy_header_all")
     }
 
     /// Writes a header, and cuts or extends the file to the end of its array. Collective, with the
@@ -75,9 +76,9 @@ impl SharedFile {
     ///
     /// This is for an array that is written in several calls, or whose shape a selection does not
     /// know. Its elements go from [`NpyHeader::data_start`] on, before or after this call.
-    pub fn write_npy_header(&mut self, header: &NpyHeader) -> Result<(), Error> {
-        agree_on(&self.group, "write_npy_header", detailed(&header.to_string()), Ok(()))?;
-        self.on_root("write_npy_header", |file| write_header(file, header))
+    pub fn write_npy_header_all(&mut self, header: &NpyHeader) -> Result<(), Error> {
+        agree_on(&self.group, "write_npy_header_all", detailed(&header.to_string()), Ok(()))?;
+        self.on_root("write_npy_header_all", |file| write_header(file, header))
     }
 
     /// The root reads the bytes, and every member comes to the same verdict on them.

@@ -54,7 +54,7 @@ fn every_byte_is_served_once_and_no_order_of_shares_deadlocks() {
         let parts: Vec<Part> = (0..ranks).map(draw).collect();
         let options =
             Options::new().with_aggregators(rng.usize(1..=ranks)).with_stripe(rng.u64(1..50));
-        let settings = settings(ranks, 2, options.with_buffer(rng.usize(1..100)));
+        let settings = settings(ranks, 2, options.with_collective_buffer(rng.usize(1..100)));
         let spans = parts.iter().map(|part| [part.span().start, part.span().end]).collect();
         let domains = Domains::new(Crowd::find(spans, 0, true).unwrap().span, &settings);
 

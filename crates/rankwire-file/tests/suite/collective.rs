@@ -53,8 +53,10 @@ fn blocks_with_ghosts_make_one_array_and_come_back_under_another_split(
     };
     // From three ranks on, some have an empty block along the last dimension.
     let (written, read) = (part(2)?, part(1)?);
-    let mut file =
-        create(world, Options::new().with_stripe(1).with_buffer(50).with_always_exchange(true))?;
+    let mut file = create(
+        world,
+        Options::new().with_stripe(1).with_collective_buffer(50).with_always_exchange(true),
+    )?;
     file.write_record_all(2, &written, &values(&written, 2)?)?;
     file.write_all(&written, &values(&written, 0)?)?;
     file.write_at_all(280, &written, &values(&written, 1)?)?;
@@ -95,8 +97,10 @@ fn earlier_steps_survive_and_ranks_apart_go_straight_to_the_file(world: &Group) 
     const MIB: usize = 1 << 20;
     let rank = world.rank()?;
     for always in [false, true] {
-        let options =
-            SIEVING.with_aggregators(1).with_buffer(16 * MIB).with_always_exchange(always);
+        let options = SIEVING
+            .with_aggregators(1)
+            .with_collective_buffer(16 * MIB)
+            .with_always_exchange(always);
         let mut file =
             create(world, options.with_sieve(sieve::Options::new().with_write_gap(1 << 30)))?;
         for block in 4 * rank..4 * rank + 4 {
@@ -112,7 +116,7 @@ fn earlier_steps_survive_and_ranks_apart_go_straight_to_the_file(world: &Group) 
 
 #[mpi_test(ranks = 2)]
 fn only_holes_in_the_union_of_all_pieces_make_a_write_read_first(world: &Group) -> Result<()> {
-    let (rank, options) = (world.rank()?, SIEVING.with_buffer(1000).with_stripe(1000));
+    let (rank, options) = (world.rank()?, SIEVING.with_collective_buffer(1000).with_stripe(1000));
     let mut file = create(world, options)?;
     let stats = file.write_view_all(&strided(4 * rank, 4, 8)?, 0, &[1_u8; 2000])?;
     assert_eq!((stats.reads(), stats.writes(), stats.moved_bytes()), (0, 2, 2000));
@@ -137,7 +141,8 @@ fn a_second_repeat_lands_at_6_gib_and_the_stretch_between_costs_nothing(
     let (rank, far) = (world.rank()?, 6 << 30);
     let view = strided(4 * rank, 4, far)?;
     for aggregators in [1, 2] {
-        let mut file = create(world, SIEVING.with_buffer(16).with_aggregators(aggregators))?;
+        let mut file =
+            create(world, SIEVING.with_collective_buffer(16).with_aggregators(aggregators))?;
         let (data, mut read) = ([10 + rank as u32, 20 + rank as u32], [0_u32; 3]);
         let written = total(world, file.write_view_all(&view, 0, &data)?)?;
         assert_eq!((written.writes(), written.moved_bytes()), (2, 16));
@@ -190,7 +195,7 @@ fn index_lists_stay_apart_when_more_are_in_use_than_are_remembered(world: &Group
     for buffer in [1000, 4096, 1 << 20] {
         let mut file = create(
             world,
-            Options::new().with_stripe(1).with_buffer(buffer).with_always_exchange(true),
+            Options::new().with_stripe(1).with_collective_buffer(buffer).with_always_exchange(true),
         )?;
         let mut rng = fastrand::Rng::with_seed(7);
         for record in 0..60 {

@@ -22,6 +22,8 @@ struct State {
     dawdles: bool,
     /// From this offset on, reads and writes fail.
     broken_from: Option<u64>,
+    /// Locks are refused as if there were none.
+    out_of_locks: bool,
     calls: u64,
     held: Option<Range<u64>>,
     written: Vec<Range<u64>>,
@@ -77,6 +79,9 @@ impl Storage for Faulty {
     }
 
     fn lock(&mut self, range: Range<u64>, _: Lock) -> io::Result<()> {
+        if self.state.lock().unwrap().out_of_locks {
+            return Err(ErrorKind::Unsupported.into());
+        }
         fs::write(self.lock_file(&range)?, "")?;
         assert_eq!(self.state.lock().unwrap().held.replace(range), None);
         Ok(())
@@ -129,7 +134,7 @@ fn bytes_of(rank: usize, period: usize) -> Result<View> {
 fn a_failure_of_one_aggregator_is_the_same_error_on_every_rank(world: &Group) -> Result<()> {
     let (rank, size) = (world.rank()?, world.size());
     let (mut file, state) =
-        open(world, Some("locks"), Options::new().with_stripe(1).with_buffer(64))?;
+        open(world, Some("locks"), Options::new().with_stripe(1).with_collective_buffer(64))?;
     let (view, data, mut read) = (bytes_of(rank, size)?, [rank as u8; 1000], [9_u8; 1000]);
     state.lock().unwrap().broken_from = (rank == 1).then_some(1500);
 
@@ -162,8 +167,11 @@ fn short_transfers_interruptions_and_missing_locks_give_a_complete_file(
     let (rank, sieve) = (world.rank()?, sieve::Options::new().with_write_mode(Mode::Always));
     for (locks, dawdles) in [(Some("locks"), true), (None, true), (None, false)] {
         on_root(world, || Ok(fs::write(scratch("file"), [5; 300])?))?;
-        let (mut file, state) =
-            open(world, locks, Options::new().with_stripe(1).with_buffer(64).with_sieve(sieve))?;
+        let (mut file, state) = open(
+            world,
+            locks,
+            Options::new().with_stripe(1).with_collective_buffer(64).with_sieve(sieve),
+        )?;
         state.lock().unwrap().dawdles = dawdles;
         let (view, data, mut read) = (bytes_of(rank, 3)?, [rank as u8; 100], [9_u8; 100]);
         let stats = file.write_view_all(&view, 0, &data)?;
@@ -177,8 +185,11 @@ fn short_transfers_interruptions_and_missing_locks_give_a_complete_file(
 #[mpi_test(ranks = 3)]
 fn only_aggregators_write_and_no_two_to_one_stripe(world: &Group) -> Result<()> {
     let rank = world.rank()?;
-    let (mut file, state) =
-        open(world, None, Options::new().with_aggregators(2).with_stripe(300).with_buffer(200))?;
+    let (mut file, state) = open(
+        world,
+        None,
+        Options::new().with_aggregators(2).with_stripe(300).with_collective_buffer(200),
+    )?;
     file.write_view_all(&bytes_of(rank, 3)?, 110, &[1_u8; 250])?;
     let expected = [&[330..400, 400..600, 600..800, 800..900][..], &[900..1000, 1000..1080], &[]];
     assert_eq!(state.lock().unwrap().written, expected[rank]);
@@ -206,5 +217,18 @@ fn writes_are_sieved_only_if_every_host_sees_the_lock_of_another(world: &Group) 
         let stats = file.write_view_all(&bytes_of(rank, 4)?, 0, &[1_u8; 10])?;
         assert_eq!(stats.reads() > 0, global && rank == 0);
     }
+    Ok(())
+}
+
+/// A lock server that fails gives the same error as a file system without locks.
+#[mpi_test(ranks = 2)]
+fn once_the_open_has_seen_locks_work_no_member_writes_without_one(world: &Group) -> Result<()> {
+    let (rank, storage) = (world.rank()?, Faulty::new(Some("all"))?);
+    let state = Arc::clone(&storage.state);
+    let mut file = SharedFile::from_storage_on(world, "faulty", storage, ["a", "b"][rank])?;
+    state.lock().unwrap().out_of_locks = true;
+    let error = file.write_view(&bytes_of(rank, 2)?, 0, &[1_u8; 10]).unwrap_err();
+    assert!(error.to_string().starts_with("cannot lock faulty"), "{error}");
+    assert_eq!(state.lock().unwrap().written, []);
     Ok(())
 }

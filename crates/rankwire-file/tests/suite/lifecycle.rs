@@ -93,7 +93,8 @@ fn members_that_differ_are_refused_and_nothing_is_lost(world: &Group) -> Result<
     refused(world, SharedFile::create(world, "kept"), &["on rank 1", "not the file that rank 0"]);
 
     let mut file = SharedFile::update(world, &path)?;
-    let options = |buffer: usize| Options::new().with_buffer(if odd { buffer } else { 100 });
+    let options =
+        |buffer: usize| Options::new().with_collective_buffer(if odd { buffer } else { 100 });
     refused(world, file.set_options(options(0)), &["on rank 1", "buffer cannot be \"0\""]);
     refused(world, file.set_options(options(200)), &["BUFFER=100", "BUFFER=200"]);
     assert_eq!(file.options(), Options::from_env()?);

@@ -104,7 +104,9 @@ fn options(rng: &mut Rng, ranks: usize) -> Options {
     Options::new()
         .with_sieve(sieve.with_read_gap(gap(rng)).with_write_gap(gap(rng)))
         .with_aggregators(rng.usize(1..=ranks + 1))
-        .with_buffer([rng.usize(1..40), rng.usize(40..3000), 4096, 1 << 20][rng.usize(..4)])
+        .with_collective_buffer(
+            [rng.usize(1..40), rng.usize(40..3000), 4096, 1 << 20][rng.usize(..4)],
+        )
         .with_stripe([1, rng.u64(1..700), 4096][rng.usize(..3)])
         .with_always_exchange(rng.bool())
 }
@@ -154,7 +156,7 @@ fn compare(world: &Group, seed: u64) -> Result<()> {
         };
         let missing = own.places.iter().filter(|place| place.0 >= model.len()).count() as u64;
         assert_eq!(
-            (stats.useful_bytes(), stats.missing_bytes(), stats.pieces()),
+            (stats.useful_bytes(), stats.missing_bytes(), stats.piece_count()),
             (own.places.len() as u64 - missing, missing, own.pieces(model.len())),
             "seed {seed}, step {step}"
         );
@@ -179,7 +181,7 @@ fn tiles_that_fit_or_are_shifted_move_the_same_bytes_as_the_model(world: &Group)
     let (mut file, rng) = (SharedFile::create(world, &path)?, &mut Rng::with_seed(5));
     let mut model = Vec::new();
     for period in [6, 12, 900, 1200].repeat(3) {
-        file.set_options(Options::new().with_stripe(3600).with_buffer(3600))?;
+        file.set_options(Options::new().with_stripe(3600).with_collective_buffer(3600))?;
         let mut owners: Vec<usize> = (0..period).map(|byte| byte % size).collect();
         rng.shuffle(&mut owners);
         let tile = |owner: usize| {

@@ -76,7 +76,7 @@ fn save<T: Element + Default>(
     value: impl Fn(usize) -> T,
 ) -> Result<()> {
     let (part, data) = block_of(world, array, value)?;
-    SharedFile::create(world, scratch(name))?.write_npy(&part, &data)?;
+    SharedFile::create(world, scratch(name))?.write_npy_all(&part, &data)?;
     Ok(())
 }
 
@@ -88,7 +88,7 @@ fn check<T: Element + Default + PartialEq + std::fmt::Debug>(
 ) -> Result<()> {
     let (part, expected) = block_of(world, array, value)?;
     let mut data = vec![T::default(); expected.len()];
-    SharedFile::open(world, scratch(name))?.read_npy(&part, &mut data)?;
+    SharedFile::open(world, scratch(name))?.read_npy_all(&part, &mut data)?;
     assert_eq!(data, expected, "{name} as {array:?}");
     Ok(())
 }
@@ -116,11 +116,11 @@ fn numpy_loads_what_ranks_write(world: &Group) -> Result<()> {
     let part = Selection::indexed::<usize>(12, own.iter().copied())?;
     let mut file = SharedFile::create(world, scratch("listed"))?;
     file.resize(1000)?;
-    file.write_npy(&part, &own)?;
-    assert_eq!(file.size()?, file.read_npy_header()?.file_size());
+    file.write_npy_all(&part, &own)?;
+    assert_eq!(file.size()?, file.read_npy_header_all()?.file_size());
     let (header, mut file) =
         (NpyHeader::new::<usize>([3, 4], c)?, SharedFile::create(world, scratch("shaped"))?);
-    file.write_npy_header(&header)?;
+    file.write_npy_header_all(&header)?;
     file.write_at_all(header.data_start(), &part, &own)?;
 
     numpy(
@@ -170,11 +170,11 @@ save('columns', np.ascontiguousarray(count(4, 3).T, 'i4'))
     check(world, "planes", (&[2, 4], Order::C), triple)?;
     check(world, "columns", (&[4], Order::Fortran), triple)?;
 
-    let header = SharedFile::open(world, scratch("fortran2"))?.read_npy_header()?;
+    let header = SharedFile::open(world, scratch("fortran2"))?.read_npy_header_all()?;
     assert_eq!((header.shape(), header.order()), (&[3, 4, 5][..], Order::Fortran));
     assert!(header.holds::<f64>() && !header.holds::<u64>());
     let (list, mut data) = (Selection::indexed::<f64>(60, [59, world.rank()?])?, [0.0; 2]);
-    SharedFile::open(world, scratch("c1"))?.read_npy(&list, &mut data)?;
+    SharedFile::open(world, scratch("c1"))?.read_npy_all(&list, &mut data)?;
     assert_eq!(data, [59.0, world.rank()? as f64]);
     Ok(())
 }
@@ -219,19 +219,19 @@ for name, data in dict(short=whole[:-1], headless=whole[:50], stump=whole[:7], r
         ("deep", &["nests"]),
         ("huge", &["too large"]),
     ] {
-        let outcome = SharedFile::open(world, scratch(name))?.read_npy(&part, &mut data);
+        let outcome = SharedFile::open(world, scratch(name))?.read_npy_all(&part, &mut data);
         refused(world, outcome, &[&[&*format!("{name}: ")], phrases].concat());
         assert!(data.iter().all(|&value| value == 0.0));
     }
     let list = Selection::indexed::<f64>(12, [0])?;
-    let outcome = SharedFile::open(world, scratch("fortran"))?.read_npy(&list, &mut [0.0]);
+    let outcome = SharedFile::open(world, scratch("fortran"))?.read_npy_all(&list, &mut [0.0]);
     refused(world, outcome, &["Fortran order", "C order"]);
 
     let before = fs::read(scratch("good"))?;
     let mut file = SharedFile::update(world, scratch("good"))?;
     let (own, data) = block_of(world, ([&[3, 4], &[4, 3]][world.rank()?], Order::C), |_| 1.0)?;
-    refused(world, file.write_npy(&own, &data), &["shape (3, 4)", "shape (4, 3)"]);
-    refused(world, file.write_npy(&Selection::indexed::<u128>(1, [0])?, &[1_u128]), &["u128"]);
+    refused(world, file.write_npy_all(&own, &data), &["shape (3, 4)", "shape (4, 3)"]);
+    refused(world, file.write_npy_all(&Selection::indexed::<u128>(1, [0])?, &[1_u128]), &["u128"]);
     assert_eq!(fs::read(scratch("good"))?, before);
     let too_large = NpyHeader::new::<f64>([1 << 40, 1 << 40], Order::C);
     assert!(matches!(too_large, Err(Error::NotForNumpy { .. })));

@@ -12,7 +12,7 @@ fn options_print_as_the_variables_that_set_them() -> Result<(), Error> {
     let sieve = sieve::Options::new().with_write_mode(Mode::Never);
     let all = Options::new()
         .with_aggregators(3)
-        .with_buffer(1209)
+        .with_collective_buffer(1209)
         .with_stripe(2 << 20)
         .with_always_exchange(true);
     for options in [Options::new(), all, all.with_sieve(sieve)] {
@@ -22,7 +22,7 @@ fn options_print_as_the_variables_that_set_them() -> Result<(), Error> {
     let typed = [("RANKWIRE_AGGREGATORS", " 2 "), ("RANKWIRE_COLLECTIVE_BUFFER", "16 mb")];
     assert_eq!(
         Options::from_variables(typed)?,
-        Options::new().with_aggregators(2).with_buffer(16 << 20)
+        Options::new().with_aggregators(2).with_collective_buffer(16 << 20)
     );
     Ok(())
 }
@@ -39,7 +39,9 @@ fn a_bad_value_is_an_error_that_names_its_variable() {
         ("RANKWIRE_ALWAYS_EXCHANGE", "maybe"),
         ("RANKWIRE_WRITE_MODE", "often"),
     ] {
-        let text = parse(&format!("{name}={value}")).unwrap_err().to_string();
+        let error = parse(&format!("{name}={value}")).unwrap_err();
+        assert!(matches!(error, Error::Option { .. }), "{error:?}");
+        let text = error.to_string();
         assert!(text.starts_with(&format!("{name} cannot be {value:?}: expected ")), "{text}");
     }
 }

@@ -25,16 +25,16 @@ fn each_kind_carries_its_share_of_the_payload() {
 fn faults_have_their_kind_and_offset() {
     let short = |start: &str| hex(&format!("{start} 00000000 0900000000000000"));
     for (bytes, kind, offset) in [
-        (hex("0100"), ErrorKind::Truncated { needed: 16, left: 2 }, 0),
-        (short("02000000"), ErrorKind::UnknownVersion(2), 0),
-        (short("01040000"), ErrorKind::UnknownKind(4), 1),
-        (short("01000001"), ErrorKind::UnknownFlags(256), 2),
-        (short("01010000"), ErrorKind::Truncated { needed: 32, left: 0 }, 16),
-        (long(1, [3, 0, 0, 0], 2), ErrorKind::Truncated { needed: 3, left: 2 }, 48),
-        (long(1, [3, 0, 0, 0], 4), ErrorKind::TrailingBytes(1), 51),
+        (hex("0100"), "16 bytes are needed, but 2 are left", 0),
+        (short("02000000"), "format version 2 is unknown", 0),
+        (short("01040000"), "kind 4 is unknown", 1),
+        (short("01000001"), "flags 0x100 include an unknown one", 2),
+        (short("01010000"), "32 bytes are needed, but 0 are left", 16),
+        (long(1, [3, 0, 0, 0], 2), "3 bytes are needed, but 2 are left", 48),
+        (long(1, [3, 0, 0, 0], 4), "1 bytes follow the end", 51),
     ] {
         let error = Head::parse(&bytes).unwrap_err();
-        assert_eq!((error.kind(), error.offset()), (kind, offset));
+        assert!(error.kind().to_string().starts_with(kind) && error.offset() == offset, "{error}");
     }
 }
 

@@ -11,7 +11,8 @@ use crate::ErrorKind;
 /// ```
 /// use rankwire_group::Ragged;
 ///
-/// let parts: Ragged<u32> = [vec![1, 2], vec![], vec![3]].into_iter().collect();
+/// let mut parts: Ragged<u32> = [vec![2, 1], vec![], vec![3]].into_iter().collect();
+/// parts.get_mut(0).unwrap().sort();
 /// assert_eq!(parts[2], [3]);
 /// assert_eq!(parts.values(), [1, 2, 3]);
 /// ```
@@ -46,6 +47,11 @@ impl<T> Ragged<T> {
     /// A part, if there is one at `index`.
     pub fn get(&self, index: usize) -> Option<&[T]> {
         (index < self.len()).then(|| &self[index])
+    }
+
+    /// A part to be changed in place, if there is one at `index`.
+    pub fn get_mut(&mut self, index: usize) -> Option<&mut [T]> {
+        (index < self.len()).then(|| &mut self.values[part(&self.ends, index)])
     }
 
     /// The parts in order.

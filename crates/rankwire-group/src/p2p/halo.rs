@@ -46,7 +46,8 @@ impl<T: Element> Halo<T> {
     /// # Errors
     ///
     /// On every member, if they differ in the slicer, the ghost widths, the order or `T`, if the
-    /// slicer has more ranks than the group, or if a `part` is not its rank's block of `T`.
+    /// slicer has more ranks than the group, or if a `part` is not its rank's block of `T` with
+    /// ghost cells.
     pub fn new(group: &Group, slicer: &Slicer, part: &Selection) -> Result<Self, Error> {
         let rank = group.rank().map_err(|error| group.error("halo", error.kind().clone()))?;
         let block = slicer.block(rank);
@@ -59,6 +60,8 @@ impl<T: Element> Halo<T> {
             Err(format!("the selection is not the slicer's {block:?} of {:?}", slicer.shape()))
         } else if part.element().fingerprint != T::SHAPE.fingerprint {
             Err(format!("the selection holds {}, not {}", part.element(), T::SHAPE))
+        } else if ghosts.iter().all(|&width| width == 0) {
+            Err("the selection has no ghost cells: add them with `with_ghosts`".to_owned())
         } else {
             plan::<T>(slicer, rank, part, &ghosts).map_err(|error| error.to_string())
         };

@@ -10,7 +10,7 @@ use crate::engine::wire::Wire;
 use crate::failure::OrFail;
 use crate::ffi::{Request, Span};
 use crate::operation::Operation;
-use crate::{Envelope, Error, ErrorKind, Group, Source};
+use crate::{Envelope, Error, ErrorKind, Group, Source, Tag};
 
 impl Group {
     /// Sends `data` to the rank `dest`, by `MPI_Isend`.
@@ -38,8 +38,10 @@ impl Group {
         Ok(())
     }
 
-    /// Sends `data` to `dest` and receives from `source` into `buffer` at the same time, both with
-    /// `tag`, as `MPI_Sendrecv` does. Ranks in a ring can all call it at once.
+    /// Sends `data` to `dest` and receives from `source` into `buffer` at the same time, as
+    /// `MPI_Sendrecv` does. Ranks in a ring can all call it at once.
+    ///
+    /// The arguments are those of [`send`](Self::send), then those of [`recv_into`](Self::recv_into).
     ///
     /// # Errors
     ///
@@ -47,13 +49,14 @@ impl Group {
     pub fn send_recv<T: Element, U: Element>(
         &self,
         dest: usize,
-        source: impl Into<Source>,
         tag: u32,
         data: &[T],
         buffer: &mut [U],
+        source: impl Into<Source>,
+        recv_tag: impl Into<Tag>,
     ) -> Result<Envelope, Error> {
         let sending = Operation::begin(self, "send_recv")?.with(dest, tag)?;
-        let receiving = sending.with(source, tag)?;
+        let receiving = sending.with(source, recv_tag)?;
         let wire = sending.wire();
         sending.trace(T::SHAPE, data.len() * T::SHAPE.data_size);
         if dest == wire.rank() {

@@ -126,12 +126,13 @@ fn a_halo_fills_faces_edges_and_corners(world: &Group) -> Result<()> {
 
     let own = Selection::subarray::<i64>(balanced.shape(), balanced.block(world.rank()?))?;
     assert_all_fail(world, Halo::<f64>::new(world, &balanced, &own), "holds i64, not f64");
+    assert_all_fail(world, Halo::<i64>::new(world, &balanced, &own), "has no ghost cells");
     assert_fails(
-        Halo::<i64>::new(world, &balanced, &own)?.exchange(&mut []),
+        Halo::<i64>::new(world, &balanced, &own.clone().with_ghosts(1)?)?.exchange(&mut []),
         "the grid has 0 elements",
     );
     if size > 1 {
-        let differing = own.with_ghosts(usize::from(world.rank()? == 1))?;
+        let differing = own.with_ghosts(1 + usize::from(world.rank()? == 1))?;
         assert_all_fail(world, Halo::<i64>::new(world, &balanced, &differing), "ghosts [1, 1, 1]");
     }
     Ok(())

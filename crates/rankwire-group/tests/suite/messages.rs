@@ -14,7 +14,7 @@ fn around_the_ring<T: Sample>(world: &Group, len: usize) -> Result<()> {
     let (own, expected): (Vec<T>, Vec<T>) = (share(rank, next, len), share(previous, rank, len));
 
     let mut buffer: Vec<T> = share(0, 0, len + 1);
-    let envelope = world.send_recv(next, previous, 1, &own, &mut buffer)?;
+    let envelope = world.send_recv(next, 1, &own, &mut buffer, previous, Tag::Any)?;
     assert_eq!((envelope.source(), envelope.tag(), envelope.count::<T>()), (previous, 1, len));
     assert!(buffer[..len] == expected && buffer[len] == T::at(len));
 
@@ -153,7 +153,7 @@ fn a_dropped_or_forgotten_handle_harms_nothing(world: &Group) -> Result<()> {
 fn a_send_to_oneself_beside_another_receive_is_queued(world: &Group) -> Result<()> {
     let (large, mut earlier) = (vec![2_u8; BEYOND_EAGER], [0_u8]);
     world.send(0, 0, &[1_u8])?;
-    world.send_recv(0, 0, 0, &large, &mut earlier)?;
+    world.send_recv(0, 0, &large, &mut earlier, 0, 0)?;
     assert_eq!(earlier, [1]);
     assert!(world.recv_vec::<u8>(0, 0)?.0 == large);
     Ok(())

@@ -76,9 +76,11 @@ fn a_bad_request_for_a_group_is_one_error_on_all(world: &Group) -> Result<()> {
     assert_fails(world.lookup("a"), "there is no group named \"a\"");
 
     world.partition([("a", Share::Rest)])?;
+    assert_all_fail(world, world.partition([("b", Share::Rest)]), "after earlier partitions");
+    world.subgroup("again", 0..size)?.partition([("b", Share::Rest)])?;
     world.split("row", 0, 0)?;
     for name in ["a", "row"] {
-        assert_all_fail(world, world.subgroup(name, [0]), "already a group named");
+        assert_all_fail(world, world.subgroup(name, [0]), "`unregister` frees the name");
         world.unregister(name)?;
         world.subgroup(name, [0])?;
     }

@@ -98,3 +98,18 @@ fn a_fingerprint_follows_fields_and_not_the_name_of_the_type() {
     assert_ne!(Aligned::SHAPE.fingerprint, Retyped::SHAPE.fingerprint);
     assert_eq!(<Reordered<f32, 2>>::SHAPE.to_string(), "{flag: u8, values: [f32; 2], type: u16}");
 }
+
+#[test]
+fn a_renamed_field_keeps_its_name_in_messages_and_files() {
+    #[derive(Clone, Copy, Element)]
+    struct Old {
+        mass: f64,
+    }
+    #[derive(Clone, Copy, Element)]
+    struct New {
+        #[rankwire(rename = "mass")]
+        kilograms: f64,
+    }
+    assert_eq!(New::SHAPE.to_string(), Old::SHAPE.to_string());
+    assert_eq!(New::SHAPE.fingerprint, Old::SHAPE.fingerprint);
+}

@@ -122,8 +122,8 @@ fn a_generated_map_is_written_whole_in_a_hundredth_of_the_calls() -> Result {
             }
         }
         assert!(ram.state().bytes == as_bytes(&(0..2 * elements as u64).collect::<Vec<_>>()));
-        assert_eq!(stats.pieces(), 2 * elements as u64);
-        assert!(stats.system_calls() * 100 <= stats.pieces(), "{stats}");
+        assert_eq!(stats.piece_count(), 2 * elements as u64);
+        assert!(stats.system_calls() * 100 <= stats.piece_count(), "{stats}");
     }
     Ok(())
 }

@@ -158,7 +158,7 @@ fn read(case: &Case, view: &View) -> Result {
         (stats.useful_bytes(), stats.missing_bytes()),
         (moves.len() as u64, (wanted - moves.len()) as u64)
     );
-    assert_eq!((stats.pieces(), stats.system_calls()), (pieces(&moves), ram.state().calls));
+    assert_eq!((stats.piece_count(), stats.system_calls()), (pieces(&moves), ram.state().calls));
     Ok(())
 }
 
@@ -195,7 +195,7 @@ fn writes_give_the_bytes_of_the_model_under_locks_and_as_planned() {
         let state = ram.state();
         assert_eq!(state.bytes, expected);
         assert_eq!((state.unlocked_writes, &state.held), (0, &None));
-        assert_eq!((stats.pieces(), stats.system_calls()), (pieces(&moves), state.calls));
+        assert_eq!((stats.piece_count(), stats.system_calls()), (pieces(&moves), state.calls));
 
         let plan: Vec<_> = Plan::write(&view, offset, memory, &case.options)?.collect();
         let writes = state.log.iter().filter(|call| matches!(call, Call::Write(_))).cloned();

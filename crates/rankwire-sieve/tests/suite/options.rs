@@ -76,6 +76,26 @@ fn a_file_takes_its_options_from_the_environment() -> Result {
 }
 
 #[test]
+fn no_program_sieves_writes_where_the_environment_says_never() -> Result {
+    const NAME: &str = "no_program_sieves_writes_where_the_environment_says_never";
+    if std::env::var_os("RANKWIRE_WRITE_MODE").is_some() {
+        let (_, file) = Ram::holding(b"", Options::new().with_write_mode(Mode::Always))?;
+        println!("sieves: {}, {:#}", file.sieves_writes(), file.options());
+        return Ok(());
+    }
+    for (mode, expected) in [
+        ("never", "sieves: false, RANKWIRE_WRITE_MODE=never"),
+        ("auto", "sieves: true, RANKWIRE_WRITE_MODE=always"),
+    ] {
+        let mut child = Command::new(std::env::current_exe()?);
+        let output = child.args([NAME, "--nocapture"]).env("RANKWIRE_WRITE_MODE", mode).output()?;
+        let printed = String::from_utf8(output.stdout)?;
+        assert!(printed.contains(expected), "{printed}");
+    }
+    Ok(())
+}
+
+#[test]
 fn statistics_add_up_and_print() -> Result {
     let (_, mut file) = Ram::holding(&[0; 4000], Options::new())?;
     let (view, mut data) = (strided(0, 8, 16)?, [0_u8; 1600]);

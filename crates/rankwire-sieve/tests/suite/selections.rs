@@ -19,7 +19,7 @@ fn blocks_with_ghosts_fill_records_and_keep_their_ghosts() -> Result {
             grid[(row + 1) * (width + 2) + column + 1] =
                 (record * 15 + row * 5 + start + column) as i32;
         }
-        assert_eq!(file.write_record(record as u64, &part, &grid)?.pieces(), 3);
+        assert_eq!(file.write_record(record as u64, &part, &grid)?.piece_count(), 3);
         let mut back = vec![-1; grid.len()];
         file.read_record(record as u64, &part, &mut back)?;
         assert_eq!(back, grid);
@@ -32,7 +32,7 @@ fn blocks_with_ghosts_fill_records_and_keep_their_ghosts() -> Result {
 fn an_array_can_follow_a_header() -> Result {
     let (ram, mut file) = Ram::holding(b"head.....", Options::new())?;
     let part = Selection::indexed::<u8>(5, [Some(4), None, Some(0), Some(1)])?;
-    assert_eq!(file.write_at(4, &part, b"z?ab")?.pieces(), 2);
+    assert_eq!(file.write_at(4, &part, b"z?ab")?.piece_count(), 2);
     let mut back = *b"----";
     file.read_at(4, &part, &mut back)?;
     assert_eq!((&ram.state().bytes[..], &back), (&b"headab..z"[..], b"z-ab"));
@@ -63,7 +63,7 @@ fn calls_that_share_layouts_each_count_their_own_pieces() -> Result {
     // With an extent of 6, each repeat's last piece runs on into the next repeat.
     for (extent, offset, pieces) in [(8, 0, 6), (8, 1, 9), (6, 1, 6), (8, 1, 9), (8, 0, 6)] {
         let view = View::new(0, &shown.resized(0, extent)?)?;
-        assert_eq!(file.write_layout(&view, offset, &memory, &[1_u8; 20])?.pieces(), pieces);
+        assert_eq!(file.write_layout(&view, offset, &memory, &[1_u8; 20])?.piece_count(), pieces);
     }
     Ok(())
 }

@@ -39,7 +39,7 @@ fn a_read_past_the_end_reports_what_it_got_and_leaves_the_rest() -> Result {
         let mut data = *b"................";
         let stats = file.read_view(&strided(0, 2, 4)?, 0, &mut data)?;
         assert_eq!(&data, b"014589..........");
-        assert_eq!((stats.useful_bytes(), stats.missing_bytes(), stats.pieces()), (6, 10, 3));
+        assert_eq!((stats.useful_bytes(), stats.missing_bytes(), stats.piece_count()), (6, 10, 3));
 
         let stats = file.read_view(&strided(100, 2, 4)?, 0, &mut data)?;
         assert_eq!((&data, stats.useful_bytes()), (b"014589..........", 0));

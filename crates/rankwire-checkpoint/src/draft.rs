@@ -1,13 +1,12 @@
 //! The root's side of a save: the folder's lock, the new generation, and the commit.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use rankwire_file::group::hooks::warn;
 
 use crate::error::{Doing, Error, ErrorKind};
-use crate::folder::{Folder, JOURNAL, PENDING, if_found, sync_folder, write_durably};
+use crate::folder::{Folder, JOURNAL, PENDING, exists, if_found, sync_folder, write_durably};
 use crate::manifest::{LARGEST, Manifest};
 use crate::names::{Generation, MANIFEST, checksums_of};
 use crate::source::Source;
@@ -32,8 +31,9 @@ impl Draft {
             Some(manifest) => manifest.generation,
             None => write_first_manifest(folder.path()).map(|()| None)?,
         };
-        if let Some(named) = previous.filter(|&named| !folder.of(named).exists())
-            && folder.generations()?.iter().any(|&other| folder.of(other).join(MANIFEST).exists())
+        if let Some(named) = previous
+            && !exists(&folder.of(named))?
+            && folder.any_holds(&folder.generations()?, &[MANIFEST])?
         {
             return Err(folder.lost(&format!("names {named}, which is missing")));
         }
@@ -45,15 +45,15 @@ impl Draft {
         let draft = Self { folder: folder.clone(), generation, lock };
         // In this order, so that whoever finds a journal can prevent the commit.
         draft.create(PENDING).and_then(|()| draft.create(JOURNAL))?;
+        sync_folder(&home)?;
         Ok(draft)
     }
 
     /// Creates an empty file, and one for its checksums.
     pub(crate) fn add(&self, name: &str) -> Result<(), Error> {
-        [name, &checksums_of(name)].into_iter().try_for_each(|name| {
-            self.note(name)?;
-            self.create(name)
-        })
+        let names = [name, &checksums_of(name)];
+        self.note(&names)?;
+        names.into_iter().try_for_each(|name| self.create(name))
     }
 
     /// Makes the generation the checkpoint, and deletes the older ones. All of its files are durable.
@@ -65,7 +65,7 @@ impl Draft {
                 "a manifest of {entries} entries needs {len} bytes, and the limit is {LARGEST}"
             )));
         }
-        self.note(MANIFEST)?.sync_all().doing("sync", &self.path(JOURNAL))?;
+        self.note(&[MANIFEST])?;
         manifest.files().try_for_each(|stored| Source::open(&home, stored).map(drop))?;
         let (spare, pending) = (self.path(MANIFEST), self.path(PENDING));
         write_durably(File::create_new(&spare), &spare, &bytes)?;
@@ -80,19 +80,18 @@ impl Draft {
         Ok(())
     }
 
-    /// Adds a file to the journal, before it is created.
-    fn note(&self, name: &str) -> Result<File, Error> {
+    /// Adds files to the journal, durably, before they are created.
+    fn note(&self, names: &[&str]) -> Result<(), Error> {
         let path = self.path(JOURNAL);
         let opened = if_found(File::options().append(true).open(&path)).doing("open", &path)?;
-        let mut journal = opened.ok_or_else(|| {
+        let journal = opened.ok_or_else(|| {
             let message = format!(
                 "{} has been deleted, as by another job that saves into the same folder",
                 path.display()
             );
             Error::new(ErrorKind::Busy, message)
         })?;
-        journal.write_all(format!("{name}\n").as_bytes()).doing("write", &path)?;
-        Ok(journal)
+        write_durably(Ok(journal), &path, (names.join("\n") + "\n").as_bytes())
     }
 
     fn create(&self, name: &str) -> Result<(), Error> {
@@ -136,6 +135,8 @@ fn lock(folder: &Path) -> Result<File, Error> {
 
 /// Says that there is no checkpoint yet, which a missing manifest could not.
 fn write_first_manifest(folder: &Path) -> Result<(), Error> {
+    // Whoever made the folder may not have synced its name. The parent need not be readable.
+    folder.parent().filter(|parent| File::open(parent).is_ok()).map_or(Ok(()), sync_folder)?;
     let pending = folder.join(FIRST_MANIFEST);
     if_found(fs::remove_file(&pending)).doing("delete", &pending)?;
     write_durably(File::create_new(&pending), &pending, &Manifest::new(None).to_bytes())?;

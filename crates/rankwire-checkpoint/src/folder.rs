@@ -38,12 +38,26 @@ impl Folder {
         // Listed first, or a first save that begins just now would look like a loss.
         let generations = self.generations()?;
         let manifest = self.read_manifest()?;
-        let has = |generation: Generation, file: &str| self.of(generation).join(file).exists();
-        let used = |&generation: &Generation| has(generation, JOURNAL) || has(generation, MANIFEST);
-        if manifest.is_none() && generations.iter().any(used) {
+        if manifest.is_none() && self.any_holds(&generations, &[JOURNAL, MANIFEST])? {
             return Err(self.lost("is missing"));
         }
         Ok(manifest)
+    }
+
+    /// Whether one of these generations has one of these files.
+    pub(crate) fn any_holds(
+        &self,
+        generations: &[Generation],
+        files: &[&str],
+    ) -> Result<bool, Error> {
+        for &generation in generations {
+            for file in files {
+                if exists(&self.of(generation).join(file))? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// The error for a manifest that does not lead to the generations that are there.
@@ -72,7 +86,8 @@ impl Folder {
         let mut found = Vec::new();
         for entry in if_found(fs::read_dir(&self.0)).doing("list", &self.0)?.into_iter().flatten() {
             let entry = entry.doing("list", &self.0)?;
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            let kind = if_found(entry.file_type()).doing("examine", &entry.path())?;
+            if kind.is_some_and(|kind| kind.is_dir()) {
                 found.extend(entry.file_name().to_str().and_then(Generation::parse));
             }
         }
@@ -128,6 +143,11 @@ pub(crate) fn open(path: &Path) -> Result<Option<(File, u64)>, Error> {
     // On NFS, only the size of an open file is fresh.
     let opened = File::open(path).and_then(|file| file.metadata().map(|data| (file, data.len())));
     if_found(opened).doing("open", path)
+}
+
+/// Unlike [`Path::exists`], this takes no failure for absence.
+pub(crate) fn exists(path: &Path) -> Result<bool, Error> {
+    fs::exists(path).doing("examine", path)
 }
 
 pub(crate) fn if_found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

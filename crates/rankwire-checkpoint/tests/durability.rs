@@ -120,6 +120,29 @@ fn all_is_synced_before_the_rename_and_nothing_deleted_before_the_last_sync(
     Ok(())
 }
 
+/// After a loss of power, the next save could not delete a file that the journal lacks.
+#[mpi_test(ranks = 1, check_output = |out| assert!(out.count("journal synced") > 1))]
+fn no_file_is_made_before_the_journal_and_the_folder_are_durable(world: &Group) -> Result<()> {
+    let scratch = scratch_dir().canonicalize()?;
+    let path = scratch.join("made by the user");
+    fs::create_dir(&path)?;
+    let (mut listed, mut parent_is_synced) = (String::from("files.txt manifest.pending "), false);
+    let check = move |call: &str, path: &Path| {
+        parent_is_synced |= call == "sync" && path == scratch;
+        if call == "sync" && path.ends_with("files.txt") {
+            assert!(parent_is_synced);
+            for file in contents(path.parent().unwrap()) {
+                let name = file.file_name().unwrap().to_str().unwrap();
+                assert!(listed.split_whitespace().any(|known| known == name), "{name}");
+            }
+            listed += &fs::read_to_string(path).unwrap();
+            println!("journal synced");
+        }
+        true
+    };
+    Ok(watching(check, || sample::save(world, &path, 1))?)
+}
+
 #[mpi_test(ranks = 1)]
 fn a_crash_at_any_step_leaves_one_whole_checkpoint_and_the_next_save_cleans_up(
     world: &Group,

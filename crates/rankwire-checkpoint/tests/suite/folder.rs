@@ -152,3 +152,18 @@ fn a_path_that_is_no_shared_folder_is_refused(world: &Group) -> Result<()> {
     assert_eq!(sample::check(&world.self_group()?, "run".as_ref())?, 1);
     Ok(())
 }
+
+#[mpi_test(ranks = 1)]
+fn a_generation_that_cannot_be_examined_does_not_count_as_empty(world: &Group) -> Result<()> {
+    let path = scratch("run");
+    sample::save(world, &path, 1)?;
+    let home = current(&path)?;
+    fs::remove_file(path.join("manifest.json"))?;
+    // Permissions would not stop root, but a link to itself does.
+    for name in ["files.txt", "manifest.json"] {
+        fs::remove_file(home.join(name))?;
+        symlink(name, home.join(name))?;
+    }
+    refused(world, Checkpoint::open_if_exists(world, &path), Io, &["files.txt"]);
+    Ok(())
+}

@@ -73,7 +73,7 @@ impl<'a> Decoder<'a> {
     #[inline]
     pub fn whole<T: Decode>(&mut self) -> Result<T, Error> {
         let mut value = self.at_once(T::decode)?;
-        value.finish()?;
+        value.finish_decode()?;
         Ok(value)
     }
 
@@ -109,8 +109,7 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     pub(crate) fn descend(&mut self) -> Result<(), Error> {
-        let marker = 0_u8;
-        let stack = (&raw const marker).addr();
+        let stack = crate::stack::position();
         if self.depth == 0 {
             self.stack_base = stack;
         }

@@ -92,6 +92,7 @@ mod products;
 mod regions;
 mod schema;
 mod sequence;
+mod stack;
 mod stored;
 mod types;
 mod varint;

@@ -26,6 +26,10 @@ pub fn seeds() -> Vec<Vec<u8>> {
         seeds.extend(values::trees().iter().map(|tree| seed(0, tree, lend_from)));
         seeds.extend(values::events().iter().map(|event| seed(1, event, lend_from)));
     }
+    // Levels that are decoded partly in place and partly anew, into each kind of old value.
+    let fork = |left: Tree<Hit>| Tree::Fork { left: Box::new(left), rest: Vec::new() };
+    let nested = fork(fork(Tree::Wide(Vec::new())));
+    seeds.extend((0..5).map(|old| seed(3 * old, &nested, usize::MAX)));
     let unsized_bytes = |value| [&[2, 0], &canonical(&Serde(value))[size_of::<u64>()..]].concat();
     seeds.extend(values::foreign().into_iter().map(unsized_bytes));
     seeds

@@ -106,7 +106,7 @@ fn all_is_synced_before_the_rename_and_nothing_deleted_before_the_last_sync(
     let (new, log) = (generation(&path), fs::read_to_string(scratch.join("log"))?);
     let (before, after) = log.split_once(&line(0, "rename", &path.join("manifest.json"))).unwrap();
     let synced = |rank: usize, path: &Path| before.find(&line(rank, "sync", path));
-    let folder = synced(0, &new).unwrap();
+    let folder = before.rfind(&line(0, "sync", &new)).unwrap();
     for file in contents(&new).into_iter().chain([new.join("manifest.pending")]) {
         assert!(synced(0, &file).or(synced(1, &file)).is_some_and(|at| at < folder), "{file:?}");
     }

@@ -73,7 +73,9 @@ impl Plan {
         let status = process::run_within(&mut command, Duration::from_secs(seconds.into()) + GRACE);
 
         let complaints = String::from_utf8_lossy(&fs::read(log.path())?).into_owned();
-        eprint!("{complaints}");
+        // The plan gives up saves on purpose.
+        let unplanned = complaints.lines().filter(|line| !line.ends_with("without `commit`"));
+        unplanned.for_each(|line| eprintln!("{line}"));
         let (what, status) = (format!("the soak test on {}", mpi.name), status?);
         ensure!(status.success(), "{what} failed ({status})");
         // MPICH says so at exit. rankwire warns of messages that nobody has received.

@@ -18,26 +18,32 @@ struct Part {
 }
 
 impl Part {
-    /// Blocks, or scattered runs in a random order.
     fn draw(stage: &Stage, plan: &mut Rng, shape: [usize; 2], key: Key) -> Result<Self> {
-        let (selection, indices) = if plan.bool() {
-            let slicer = match plan.usize(..3) {
-                2 => Slicer::balanced(shape, stage.size)?,
-                dimension => Slicer::along(shape, dimension, stage.size)?,
-            };
-            let block = slicer.block(stage.rank);
-            let ranges: Vec<_> = block.ranges().collect();
-            let row = |row: usize| ranges[1].clone().map(move |column| row * shape[1] + column);
-            let indices: Vec<usize> = ranges[0].clone().flat_map(row).collect();
-            (Selection::subarray::<u64>(shape, block)?, indices)
-        } else {
-            let (owners, run, len) = (Key::draw(plan), 1 << plan.u32(..10), shape[0] * shape[1]);
-            let is_own = |at: &usize| owners.of(at / run).below(stage.size) == stage.rank;
-            let mut indices: Vec<usize> = (0..len).filter(is_own).collect();
-            plan.fork().shuffle(&mut indices);
-            (Selection::indexed::<u64>(len, indices.iter().copied())?, indices)
+        let draw = if plan.bool() { Self::block } else { Self::scattered };
+        draw(stage, plan, shape, key)
+    }
+
+    fn block(stage: &Stage, plan: &mut Rng, shape: [usize; 2], key: Key) -> Result<Self> {
+        let slicer = match plan.usize(..3) {
+            2 => Slicer::balanced(shape, stage.size)?,
+            dimension => Slicer::along(shape, dimension, stage.size)?,
         };
-        Ok(Self { selection, words: indices.into_iter().map(|at| key.word(at)).collect() })
+        let block = slicer.block(stage.rank);
+        let ranges: Vec<_> = block.ranges().collect();
+        let row =
+            |row: usize| ranges[1].clone().map(move |column| key.word(row * shape[1] + column));
+        let words = ranges[0].clone().flat_map(row).collect();
+        Ok(Self { selection: Selection::subarray::<u64>(shape, block)?, words })
+    }
+
+    /// Runs of the flattened matrix, in a random order.
+    fn scattered(stage: &Stage, plan: &mut Rng, shape: [usize; 2], key: Key) -> Result<Self> {
+        let (owners, run, len) = (Key::draw(plan), 1 << plan.u32(..10), shape[0] * shape[1]);
+        let is_own = |at: &usize| owners.of(at / run).below(stage.size) == stage.rank;
+        let mut indices: Vec<usize> = (0..len).filter(is_own).collect();
+        plan.fork().shuffle(&mut indices);
+        let words = indices.iter().map(|&at| key.word(at)).collect();
+        Ok(Self { selection: Selection::indexed::<u64>(len, indices)?, words })
     }
 }
 
@@ -100,7 +106,7 @@ pub fn shared(stage: &Stage, plan: &mut Rng) -> Result<()> {
 
 /// A checkpoint that is saved twice, of which the second save may be given up.
 pub fn checkpoint(stage: &Stage, plan: &mut Rng) -> Result<()> {
-    let (shape, mut key) = (shape(plan), Key::draw(plan));
+    let (shape, mut key, mut is_flat) = (shape(plan), Key::draw(plan), false);
     let folder = stage.folder.join(format!("{:016x}", plan.u64(..)));
     let parcels = |key: Key, rank: usize| -> Vec<Parcel> {
         (0..key.of(rank).below(3)).map(|at| key.of(rank).of(at).parcel()).collect()
@@ -114,12 +120,14 @@ pub fn checkpoint(stage: &Stage, plan: &mut Rng) -> Result<()> {
         save.write_value("value", &saved.words())?;
         if is_committed {
             save.commit()?;
-            key = saved;
+            (key, is_flat) = (saved, selection.block().is_none());
         }
     }
 
     let saved = Checkpoint::open(stage.group, &folder)?;
-    let Part { selection, words } = Part::draw(stage, plan, shape, key)?;
+    // An index list saves a flat array, which has no blocks of two dimensions.
+    let draw = if is_flat { Part::scattered } else { Part::draw };
+    let Part { selection, words } = draw(stage, plan, shape, key)?;
     let mut found = vec![u64::MAX; words.len()];
     saved.read_array("array", &selection, &mut found)?;
     check("a saved array", &found, &words)?;

@@ -41,6 +41,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let check = |target| {
         let mut command = cargo::plain("semver-checks");
         command.args(["--all-features", "--baseline-rev", commit.trim()]);
+        // No release may break a program, so a higher version number must not excuse it.
+        command.args(["--release-type", "minor"]);
         command.args(packages.iter().flat_map(|name| ["-p", name])).env("CARGO_TARGET_DIR", target);
         command
     };

@@ -106,16 +106,26 @@ fn a_stalled_collective_does_not_blame_its_root(world: &Group) -> Result<()> {
     Ok(())
 }
 
-/// That crate ignores return codes, so its errors must stay fatal.
+/// That crate ignores return codes, so its errors must stay fatal. Open MPI 4 sometimes garbles
+/// its own account of one, so the test looks only at how far the rank gets.
 #[cfg(feature = "mpi-0_8")]
-#[mpi_test(ranks = 2, timeout = 20, should_fail = "truncated")]
+#[mpi_test(
+    ranks = 2,
+    timeout = 20,
+    should_fail = "before the short receive",
+    check_output = |out| assert_eq!(out.count("after the short receive"), 0),
+)]
 fn an_error_in_the_mpi_crate_still_ends_the_job(world: &Group) -> Result<()> {
     use mpi::traits::{Communicator, Destination, Source};
 
     let raw = mpi::topology::SimpleCommunicator::world();
     match world.rank()? {
         0 => raw.process_at_rank(1).send(&[0_u8; 16]),
-        _ => _ = raw.process_at_rank(0).receive_into(&mut [0_u8; 16][..8]),
+        _ => {
+            println!("before the short receive");
+            raw.process_at_rank(0).receive_into(&mut [0_u8; 16][..8]);
+            println!("after the short receive");
+        }
     }
     Ok(())
 }

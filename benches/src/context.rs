@@ -22,6 +22,7 @@ pub(crate) fn gather(world: &Group, folder: &Path) -> Result<Context> {
     let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     Ok(Context {
         mpi: short_version(&hooks::library_version()?),
+        transport: String::new(),
         hosts,
         file_system: file_system(&mounts, folder).unwrap_or("unknown").into(),
         commit: commit.map_or_else(|_| "unknown".into(), |commit| commit.trim().into()),

@@ -43,12 +43,25 @@ pub struct Row {
 pub struct Context {
     /// The library's name and version, by its own account.
     pub mpi: String,
+    /// `shm`, `ofi` or `ucx`, where xtask has checked it. Empty where the choice was MPI's own.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub transport: String,
     /// The distinct hosts, in the order of their first ranks.
     pub hosts: Vec<String>,
     /// The type of the file system of the target folder.
     pub file_system: String,
     /// The commit that the suite was built from.
     pub commit: String,
+}
+
+impl Context {
+    /// The MPI and its transport. Results of different stacks are never mixed.
+    pub fn stack(&self) -> String {
+        match self.transport.as_str() {
+            "" => self.mpi.clone(),
+            transport => format!("{}/{transport}", self.mpi),
+        }
+    }
 }
 
 /// What a method is to the comparison.

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use crate::install::Setup;
 use crate::launch::{self, Binding, Placement, Site};
 use crate::mpi::Family;
+use crate::stacks::Transports;
 use crate::{cargo, process};
 
 #[derive(Debug, clap::Args)]
@@ -35,12 +36,19 @@ pub struct Options {
     setup: Setup,
     #[command(flatten)]
     placement: Placement,
+    #[command(flatten)]
+    transports: Transports,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let mpis = options.setup.prepare_default(&options.placement.needs())?;
+    let needs = [options.placement.needs(), options.transports.needs()].concat();
+    let mpis = options.setup.prepare_default(&needs)?;
     let site = options.placement.open()?;
-    for mpi in &mpis {
+    let stacks = options.transports.stacks(&site, &mpis)?;
+    for mpi in &stacks.mpis {
+        if stacks.mpis.len() > 1 {
+            println!("== {}", mpi.name);
+        }
         let built = cargo::build(mpi, &["--release", "-p", "rankwire", "--example", "demo"])?;
         let mut command = site.command(mpi, options.ranks, Binding::Free)?;
         if mpi.family == Family::OpenMpi && !matches!(site, Site::Launcher(_)) {

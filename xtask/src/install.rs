@@ -28,6 +28,8 @@ pub enum Need {
     Mpi(Family),
     NumPy,
     Namespaces,
+    Libfabric,
+    Ucx,
 }
 
 /// What every build against MPI needs besides MPI.
@@ -41,6 +43,8 @@ impl Need {
             Self::Mpi(family) => Mpi::find(&Choice::Family(family))?.is_some(),
             Self::NumPy => python().is_some(),
             Self::Namespaces => ["ip", "nsenter", "unshare"].iter().all(|tool| which(tool).is_ok()),
+            Self::Libfabric => has_library("libfabric.so.1"),
+            Self::Ucx => has_library("libucp.so.0"),
         })
     }
 
@@ -55,6 +59,8 @@ impl Need {
             Self::Mpi(Family::Mpich) => ["MPICH", "libmpich-dev mpich", "mpich-devel"],
             Self::NumPy => ["NumPy", "python3-numpy", "python3-numpy"],
             Self::Namespaces => ["ip and nsenter", "iproute2 util-linux", "iproute util-linux"],
+            Self::Libfabric => ["libfabric", "libfabric1", "libfabric"],
+            Self::Ucx => ["UCX", "libucx0", "ucx"],
         }
     }
 }
@@ -71,8 +77,12 @@ impl Setup {
         if self.mpi.is_empty() && Mpi::all()?.is_empty() {
             missing.push(Need::Mpi(Family::OpenMpi));
         }
+        // An MPI in a prefix of its own brings its network libraries, or knows where they are.
+        let is_prefix = |choice: &Choice| matches!(choice, Choice::Prefix(_));
+        let only_prefixes = !self.mpi.is_empty() && self.mpi.iter().all(is_prefix);
         for &need in needs {
-            if !need.is_met()? {
+            let is_brought = only_prefixes && matches!(need, Need::Libfabric | Need::Ucx);
+            if !is_brought && !need.is_met()? {
                 missing.push(need);
             }
         }
@@ -141,6 +151,14 @@ pub fn python() -> Option<PathBuf> {
         };
         ["python3", "/usr/bin/python3"].into_iter().map(PathBuf::from).find(has_numpy)
     })
+}
+
+/// Looks for a shared library where the loader will.
+fn has_library(name: &str) -> bool {
+    let folders = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    env::split_paths(&folders).any(|folder| folder.join(name).exists())
+        || process::read(Command::new("/sbin/ldconfig").arg("-p"))
+            .is_ok_and(|cache| cache.contains(name))
 }
 
 /// Looks for libclang where bindgen will.

@@ -8,23 +8,11 @@ use std::{env, thread};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::cargo;
 use crate::hosts::Hosts;
 use crate::install::{self, Need};
 use crate::mpi::{Family, Mpi};
-
-/// Keeps a job on shared memory and loopback, where MPI would otherwise try every network device.
-const LOCAL: [(&str, &str); 9] = [
-    ("OMPI_MCA_pml", "ob1"),
-    ("OMPI_MCA_btl", "^ofi,openib,tcp,uct"),
-    ("OMPI_MCA_oob_tcp_if_include", "lo"),
-    ("PRTE_MCA_if_include", "lo"),
-    ("PMIX_MCA_if_include", "lo"),
-    ("UCX_TLS", "self,sm"),
-    ("FI_PROVIDER", "sockets"),
-    ("FI_SOCKETS_IFACE", "lo"),
-    ("HYDRA_IFACE", "lo"),
-];
+use crate::transport::Transport;
+use crate::{cargo, variables};
 
 /// With any of these set, a plain `mpiexec` may start ranks on other hosts.
 const CLUSTER: [&str; 11] = [
@@ -127,6 +115,9 @@ impl Site {
                 add(&["--oversubscribe", "--bind-to", "core:overload-allowed"]);
             }
             (Family::OpenMpi, Binding::Cores) => add(&["--bind-to", "core"]),
+            // Intel MPI binds unless it is told not to.
+            (Family::Mpich, Binding::Cores) if mpi.is_intel() => {}
+            (Family::Mpich, Binding::Free) if mpi.is_intel() => add(&["-genv", "I_MPI_PIN", "0"]),
             (Family::Mpich, Binding::Cores) => add(&["-bind-to", "core"]),
             (Family::Mpich, Binding::Free) => {}
         }
@@ -150,15 +141,16 @@ impl Site {
     /// Sets the environment of a command that launches ranks, itself or through others.
     pub fn configure(&self, mpi: &Mpi, command: &mut Command) -> Result<()> {
         let unset = |(name, _): &(&str, &str)| env::var_os(name).is_none();
-        match self {
-            Self::Local => _ = command.envs(LOCAL.into_iter().filter(unset)),
-            Self::Namespaces(hosts) => {
-                for (name, _) in LOCAL {
-                    command.env_remove(name);
-                }
-                hosts.configure(command);
+        // A cluster gets these variables only if the user has named a transport.
+        let default = matches!(self, Self::Local).then_some(Transport::Shm);
+        if let Some(transport) = mpi.transport.or(default) {
+            command.envs(variables::of(mpi, transport).into_iter().filter(unset));
+        }
+        if let Self::Namespaces(hosts) = self {
+            for name in variables::of(mpi, Transport::Shm).into_keys() {
+                command.env_remove(name);
             }
-            _ => {}
+            hosts.configure(command);
         }
         if mpi.family == Family::OpenMpi {
             command.envs(OPEN_MPI_DEFAULTS.into_iter().filter(unset));

@@ -13,11 +13,15 @@ mod launch;
 mod matrix;
 mod mpi;
 mod package;
+mod probe;
 mod process;
 mod semver;
 mod soak;
+mod stacks;
 mod table;
 mod test;
+mod transport;
+mod variables;
 
 use std::process::ExitCode;
 

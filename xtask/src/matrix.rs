@@ -13,6 +13,7 @@ use crate::cargo::{self, Executable};
 use crate::install::{self, Setup};
 use crate::launch::{self, Binding, Placement, Site};
 use crate::mpi::{Family, Mpi};
+use crate::stacks::Transports;
 use crate::{process, table};
 
 /// The packages whose tests run across hosts unless others are named.
@@ -38,18 +39,22 @@ pub struct Options {
     setup: Setup,
     #[command(flatten)]
     placement: Placement,
+    #[command(flatten)]
+    transports: Transports,
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let mpis = options.setup.prepare(&options.placement.needs())?;
+    let needs = [options.placement.needs(), options.transports.needs()].concat();
+    let mpis = options.setup.prepare(&needs)?;
     let site = options.placement.open()?;
+    let stacks = options.transports.stacks(&site, &mpis)?;
     let mut matrix = Matrix::new(&site, &options.ranks);
     matrix.nocapture = options.nocapture;
     // A few chosen tests cannot be expected to admit every default rank count.
     matrix.tolerates_empty_cells =
         options.ranks.is_empty() && !(options.filter.is_empty() && options.package.is_empty());
 
-    for mpi in &mpis {
+    for mpi in &stacks.mpis {
         let mut built = build(mpi, &options.package)?;
         if options.placement.hosts.is_some() && options.package.is_empty() {
             built.retain(|executable| ACROSS_HOSTS.contains(&executable.package()));
@@ -64,6 +69,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         matrix.run_row(mpi, &binaries)?;
     }
     print!("\n{matrix}");
+    stacks.absent.iter().for_each(|sentence| println!("not run: {sentence}"));
     Ok(if matrix.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

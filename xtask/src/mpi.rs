@@ -11,6 +11,9 @@ use anyhow::{Context, Result, ensure};
 use which::which;
 
 use crate::process;
+use crate::transport::Transport;
+
+const INTEL_ROOT: &str = "I_MPI_ROOT";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
@@ -54,10 +57,11 @@ impl FromStr for Choice {
     }
 }
 
-/// One installation.
+/// One installation, and the transport on which it is to run.
 #[derive(Clone, Debug)]
 pub struct Mpi {
-    /// `openmpi` or `mpich` for the system's packages, and otherwise the prefix's last part.
+    /// `openmpi` or `mpich` for the system's packages, and otherwise the prefix's last part. A
+    /// network transport follows a slash.
     pub name: String,
     pub family: Family,
     pub mpiexec: PathBuf,
@@ -68,6 +72,10 @@ pub struct Mpi {
     libraries: Vec<PathBuf>,
     /// The wrapper names a compiler that this machine lacks, as conda's do.
     lacks_compiler: bool,
+    /// The prefix of an Intel MPI, whose wrapper learns it only from `I_MPI_ROOT`.
+    intel_root: Option<PathBuf>,
+    /// `None` leaves the choice to the place where ranks run.
+    pub transport: Option<Transport>,
 }
 
 impl Mpi {
@@ -112,15 +120,19 @@ impl Mpi {
         });
         let mpicc = packaged.as_ref().map_or(mpicc, |(_, wrapper)| wrapper.clone());
 
-        let shown = process::read(Command::new(&mpicc).arg("-show"))?;
+        let prefix = real.ancestors().nth(2);
+        let intel_root = prefix.filter(|_| real.with_file_name("impi_info").is_file());
+        let mut show = Command::new(&mpicc);
+        show.arg("-show").envs(intel_root.map(|root| (INTEL_ROOT, root)));
+        let shown = process::read(&mut show)?;
         let words = shlex::split(&shown).unwrap_or_default();
         let libraries = words.iter().filter_map(|word| word.strip_prefix("-L")).map(PathBuf::from);
         let (family, name, key) = match packaged {
             Some((family, _)) => (family, family.name().into(), family.name().into()),
             None => {
                 let open = process::read(Command::new(&mpicc).arg("--showme:version")).is_ok();
-                let prefix = real.ancestors().nth(2).and_then(Path::file_name).unwrap_or_default();
-                let name = prefix.to_string_lossy().into_owned();
+                let name = prefix.and_then(Path::file_name).unwrap_or_default();
+                let name = name.to_string_lossy().into_owned();
                 let mut hasher = DefaultHasher::new();
                 (&real, &shown).hash(&mut hasher);
                 let key = format!("{name}-{:08x}", hasher.finish() as u32);
@@ -134,6 +146,8 @@ impl Mpi {
         Ok(Self {
             libraries: if on_debian { Vec::new() } else { libraries.collect() },
             lacks_compiler: words.first().is_some_and(|compiler| which(compiler).is_err()),
+            intel_root: intel_root.map(PathBuf::from),
+            transport: None,
             name,
             family,
             mpiexec,
@@ -142,9 +156,44 @@ impl Mpi {
         })
     }
 
+    pub fn is_intel(&self) -> bool {
+        self.intel_root.is_some()
+    }
+
+    /// The transports that it was built with, by its own account.
+    pub fn transports(&self) -> Result<Vec<Transport>> {
+        if self.is_intel() {
+            return Ok(vec![Transport::Shm, Transport::Ofi]);
+        }
+        let (tool, arguments): (&str, &[&str]) = match self.family {
+            Family::OpenMpi => ("ompi_info", &["--parsable"]),
+            Family::Mpich => ("mpichversion", &["--device"]),
+        };
+        let mut command = Command::new(self.mpicc.with_file_name(tool));
+        self.load_with(command.args(arguments))?;
+        Ok(transports_in(self.family, &process::read(&mut command)?))
+    }
+
+    /// The same installation, on `transport`.
+    pub fn on(&self, transport: Transport) -> Self {
+        let name = match transport {
+            Transport::Shm => self.name.clone(),
+            _ => format!("{}/{transport}", self.name),
+        };
+        Self { name, transport: Some(transport), ..self.clone() }
+    }
+
+    /// The command that compiles and links a C program.
+    pub fn compiler(&self) -> Command {
+        let mut command = Command::new(&self.mpicc);
+        self.build_with(&mut command);
+        command
+    }
+
     /// Makes whatever `command` compiles use this MPI.
     pub fn build_with(&self, command: &mut Command) {
         command.env("MPICC", &self.mpicc).env_remove("MPI_PKG_CONFIG");
+        command.envs(self.intel_root.iter().map(|root| (INTEL_ROOT, root)));
         if self.lacks_compiler {
             command.env("OMPI_CC", "cc").env("MPICH_CC", "cc");
         }
@@ -153,6 +202,7 @@ impl Mpi {
     /// Makes whatever `command` runs load this MPI. Binaries have no rpath, and would otherwise
     /// take another version from the system without a word.
     pub fn load_with(&self, command: &mut Command) -> Result<()> {
+        command.envs(self.intel_root.iter().map(|root| (INTEL_ROOT, root)));
         if !self.libraries.is_empty() {
             let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
             let inherited = env::split_paths(&inherited).filter(|path| path != Path::new(""));
@@ -165,5 +215,30 @@ impl Mpi {
     /// Whether [`load_with`](Self::load_with) sets a library path.
     pub fn has_library_path(&self) -> bool {
         !self.libraries.is_empty()
+    }
+}
+
+/// The transports in what `ompi_info --parsable` or `mpichversion --device` has printed.
+fn transports_in(family: Family, account: &str) -> Vec<Transport> {
+    let [ofi, ucx] = match family {
+        Family::OpenMpi => ["mca:mtl:ofi:", "mca:pml:ucx:"],
+        Family::Mpich => ["ofi", "ucx"],
+    };
+    let networks = [(ofi, Transport::Ofi), (ucx, Transport::Ucx)].into_iter();
+    let built = networks.filter(|(mark, _)| account.contains(mark)).map(|(_, network)| network);
+    [Transport::Shm].into_iter().chain(built).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Transport::{Ofi, Shm, Ucx};
+
+    #[test]
+    fn an_mpi_has_the_transports_that_carry_its_tagged_messages() {
+        assert_eq!(transports_in(Family::Mpich, "MPICH Device: ch4:ucx ofi"), [Shm, Ofi, Ucx]);
+        assert_eq!(transports_in(Family::Mpich, "MPICH Device: ch3:nemesis"), [Shm]);
+        let components = "mca:btl:ofi:version:1\nmca:pml:ucx:version:1\n";
+        assert_eq!(transports_in(Family::OpenMpi, components), [Shm, Ucx]);
     }
 }

@@ -41,6 +41,12 @@ pub fn read(command: &mut Command) -> Result<String> {
 /// Runs a launcher, and ends it after `timeout` or when this program is asked to stop. Either is an
 /// error, so that the caller removes the job's files on its way out.
 pub fn run_within(command: &mut Command, timeout: Duration) -> Result<ExitStatus> {
+    let (status, seconds) = (run_until(command, timeout)?, timeout.as_secs());
+    status.with_context(|| format!("the job was ended after {seconds} s; --timeout allows more"))
+}
+
+/// As [`run_within`], but a job that is ended after `timeout` gives `None`.
+pub fn run_until(command: &mut Command, timeout: Duration) -> Result<Option<ExitStatus>> {
     let interruption = Interruption::defer()?;
     let mut child = spawn(command.stdin(Stdio::null()))?;
     let start = Instant::now();
@@ -55,8 +61,7 @@ pub fn run_within(command: &mut Command, timeout: Duration) -> Result<ExitStatus
         }
     }
     ensure!(!interruption.has_come(), "the job was interrupted");
-    let seconds = timeout.as_secs();
-    status.with_context(|| format!("the job was ended after {seconds} s; --timeout allows more"))
+    Ok(status)
 }
 
 fn wait(child: &mut Child, gives_up: impl Fn() -> bool) -> Result<Option<ExitStatus>> {

@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 use crate::install::Setup;
 use crate::launch::{self, Binding, Placement, Site};
 use crate::mpi::Mpi;
+use crate::stacks::Transports;
 use crate::{cargo, process};
 
 /// The name of the program in `benches/src/bin`.
@@ -27,6 +28,8 @@ pub struct Options {
     setup: Setup,
     #[command(flatten)]
     placement: Placement,
+    #[command(flatten)]
+    transports: Transports,
 }
 
 #[derive(Debug, clap::Args)]
@@ -46,9 +49,11 @@ pub struct Plan {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let mpis = options.setup.prepare(&options.placement.needs())?;
+    let needs = [options.placement.needs(), options.transports.needs()].concat();
+    let mpis = options.setup.prepare(&needs)?;
     let site = options.placement.open()?;
-    for mpi in &mpis {
+    let stacks = options.transports.stacks(&site, &mpis)?;
+    for mpi in &stacks.mpis {
         let program = cargo::build_bench(mpi, PROGRAM, &[])?;
         let Plan { seed, seconds, ranks, .. } = options.plan;
         println!("Soaking {}, -n {ranks}, for {seconds} s with seed {seed}", mpi.name);

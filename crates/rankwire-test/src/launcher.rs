@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use crate::system;
 
 const OVERRIDE: &str = "RANKWIRE_TEST_LAUNCHER";
+const INTEL_PIN: &str = "I_MPI_PIN";
 
 /// `MPI_Get_library_version` is one of the few calls allowed before MPI starts.
 static OPEN_MPI: LazyLock<bool> = LazyLock::new(|| {
@@ -48,6 +49,10 @@ pub fn mpiexec(ranks: usize) -> io::Result<Command> {
     };
     if *OPEN_MPI {
         command.envs(OPEN_MPI_DEFAULTS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+    }
+    // Intel MPI binds by default, so every job would sit on the first cores.
+    if env::var_os(OVERRIDE).is_none() && env::var_os(INTEL_PIN).is_none() {
+        command.env(INTEL_PIN, "0");
     }
     command.arg("-n").arg(ranks.to_string());
     Ok(command)

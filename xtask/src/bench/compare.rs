@@ -35,7 +35,7 @@ impl Comparison<'_> {
 
 pub fn comparisons(rows: &[Row]) -> Vec<Comparison<'_>> {
     let mut duels = Vec::new();
-    for (_, case) in grouped(rows, |r| (&r.suite, &r.case, r.ranks, &r.context.mpi, r.launch)) {
+    for (_, case) in grouped(rows, |r| (&r.suite, &r.case, r.ranks, r.context.stack(), r.launch)) {
         for &row in case.iter().filter(|row| row.role == Role::Subject) {
             let mut opponents: Vec<_> = row.targets.iter().map(|t| t.peer.as_deref()).collect();
             if opponents.is_empty() {
@@ -47,7 +47,7 @@ pub fn comparisons(rows: &[Row]) -> Vec<Comparison<'_>> {
         }
     }
     let groups = grouped(duels, |&(row, against, _)| {
-        (&row.suite, &row.case, row.ranks, &row.context.mpi, &row.method, against)
+        (&row.suite, &row.case, row.ranks, row.context.stack(), &row.method, against)
     });
     groups.into_iter().map(|(_, launches)| summarise(launches)).collect()
 }
@@ -161,6 +161,18 @@ pub(super) mod tests {
         }
         let [only] = &comparisons(&rows)[..] else { panic!() };
         assert_eq!((only.ratio, only.peer), (3.0, "mpi-tuned"));
+    }
+
+    #[test]
+    fn transports_are_compared_apart() {
+        let times = [("shm", "rankwire", 1.0), ("shm", "mpi", 2.0)];
+        let times = times.into_iter().chain([("ofi", "rankwire", 10.0), ("ofi", "mpi", 30.0)]);
+        let rows = Vec::from_iter(times.map(|(transport, method, seconds)| {
+            let mut row = row("s8", 1, method, seconds);
+            row.context.transport = transport.into();
+            row
+        }));
+        assert_eq!(Vec::from_iter(comparisons(&rows).iter().map(|c| c.ratio)), [2.0, 3.0]);
     }
 
     #[test]

@@ -25,6 +25,7 @@ use self::suites::Suite;
 use crate::install::Setup;
 use crate::launch::{self, Placement, Site};
 use crate::mpi::{Family, Mpi};
+use crate::stacks::Transports;
 use crate::{cargo, process};
 
 #[derive(Debug, clap::Args)]
@@ -71,6 +72,8 @@ pub struct Options {
     setup: Setup,
     #[command(flatten)]
     placement: Placement,
+    #[command(flatten)]
+    transports: Transports,
     #[command(flatten)]
     outputs: outputs::Outputs,
     /// The sweep's own options; see `--suite sweep -- --help`
@@ -123,14 +126,17 @@ fn read(path: &Path) -> Result<Vec<Row>> {
 }
 
 fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
-    let needs = if options.no_build { Vec::new() } else { options.placement.needs() };
+    let mut needs = if options.no_build { Vec::new() } else { options.placement.needs() };
+    needs.extend(options.transports.needs());
     let mpis = options.setup.prepare_default(&needs)?;
     let suites = if options.suite.is_empty() { &Suite::COMPARISONS[..] } else { &options.suite };
     let has_sweep = suites.contains(&Suite::Sweep);
     ensure!(has_sweep || options.own.is_empty(), "only --suite sweep takes options after --");
+    let launches = mpis.len() * options.transports.count() * options.launches.get();
     ensure!(
-        !has_sweep || options.outputs.report.is_none() || mpis.len() * options.launches.get() == 1,
-        "a sweep's --report is of one launch on one MPI; `-- --iterations N` repeats within it"
+        !has_sweep || options.outputs.report.is_none() || launches == 1,
+        "a sweep's --report is of one launch on one MPI and transport; `-- --iterations N` repeats \
+         within it"
     );
     let mut programs = Vec::new();
     for mpi in &mpis {
@@ -143,13 +149,20 @@ fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
         return Ok(());
     }
 
+    if options.own.iter().any(|word| word == "--help" || word == "-h") {
+        let (mpi, _, program) = &programs[0];
+        let mut command = Command::new(program);
+        mpi.load_with(&mut command)?;
+        return process::run(command.arg("--help"));
+    }
+
     let site = options.placement.open()?;
-    for (mpi, suite, program) in programs {
-        if options.own.iter().any(|word| word == "--help" || word == "-h") {
-            let mut command = Command::new(program);
-            mpi.load_with(&mut command)?;
-            return process::run(command.arg("--help"));
-        }
+    let stacks = options.transports.stacks(&site, &mpis)?;
+    let runs = stacks.mpis.iter().flat_map(|stack| {
+        let own = programs.iter().filter(|(mpi, ..)| mpi.key == stack.key);
+        own.map(move |(_, suite, program)| (stack, *suite, program))
+    });
+    for (mpi, suite, program) in runs {
         let mut counts =
             if options.ranks.is_empty() { suite.ranks() } else { &options.ranks }.to_vec();
         if suite == Suite::Sweep {
@@ -158,7 +171,7 @@ fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
         }
         for ranks in counts {
             let timeout = Duration::from_secs(options.timeout);
-            let (site, program, dir) = (&site, &program, options.dir.as_deref());
+            let (site, program, dir) = (&site, program, options.dir.as_deref());
             let job = Job { site, mpi, suite, program, ranks, dir, timeout };
             for launch in 1..=options.launches.get() {
                 let measured = job.run(&options.arguments(suite))?;
@@ -243,6 +256,10 @@ impl Job<'_> {
         command.arg(format!("--expect-ranks={ranks}")).args(arguments);
         let status = process::run_within(&mut command, self.timeout).context(what.clone())?;
         ensure!(status.success(), "{what} failed ({status})");
-        read(&json)
+        let mut rows = read(&json)?;
+        for row in &mut rows {
+            row.context.transport = mpi.transport.map(|name| name.to_string()).unwrap_or_default();
+        }
+        Ok(rows)
     }
 }

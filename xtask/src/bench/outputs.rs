@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
-use super::row::Row;
+use super::row::{Context, Row};
 use super::{plot, report};
 
 #[derive(Debug, clap::Args)]
@@ -69,12 +69,14 @@ impl Outputs {
 
 fn csv(rows: &[Row]) -> Result<String> {
     let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
-    let heading = "suite,case,ranks,method,seconds,bytes,role,launch,mpi,hosts,file_system,commit";
+    let heading = "suite,case,ranks,method,seconds,bytes,role,launch,mpi,hosts,file_system,commit,\
+                   transport";
     writer.write_record(heading.split(','))?;
     for row in rows {
         let Row { ranks, seconds, bytes, role, launch, context, .. } = row;
         let [suite, case, method] = [&row.suite, &row.case, &row.method].map(|text| inert(text));
-        let place = [&context.mpi, &context.hosts.join(" "), &context.file_system, &context.commit];
+        let Context { mpi, transport, hosts, file_system, commit } = context;
+        let place = [mpi, &hosts.join(" "), file_system, commit, transport];
         let place = place.map(|text| inert(text));
         writer.serialize((suite, case, ranks, method, seconds, bytes, role, launch, place))?;
     }
@@ -96,6 +98,6 @@ mod tests {
     #[test]
     fn labels_stay_text_in_csv() {
         let text = csv(&[row("=1+1", 1, "a,\"b\"", 0.5)]).unwrap();
-        assert_eq!(text.lines().nth(1), Some(r#"io,'=1+1,2,"a,""b""",0.5,64,peer,1,,,,"#));
+        assert_eq!(text.lines().nth(1), Some(r#"io,'=1+1,2,"a,""b""",0.5,64,peer,1,,,,,"#));
     }
 }

@@ -28,7 +28,8 @@ fn colour(index: usize) -> RGBColor {
 /// A bar for each case and MPI, from 1 to its ratio to the peer. `None` if nothing has a peer.
 pub fn ratios(rows: &[Row]) -> Result<Option<String>> {
     let panels = grouped(comparisons(rows), |c| (&c.row.suite, c.row.ranks));
-    let mpis: Vec<&str> = grouped(rows, |row| &*row.context.mpi).into_iter().map(|g| g.0).collect();
+    let stacks = grouped(rows, |row| row.context.stack());
+    let mpis: Vec<&str> = stacks.iter().map(|(stack, _)| stack.as_str()).collect();
     let pitch = LINE.max(6 * mpis.len() as i32 + 6);
     let height = |all: &[Comparison]| grouped(all, |c| label(c)).len() as i32 * pitch + 4 * LINE;
     let heights: Vec<i32> = panels.iter().map(|(_, all)| height(all)).collect();
@@ -75,7 +76,7 @@ fn ratio_panel(area: &Area, all: &[Comparison], mpis: &[&str], pitch: i32) -> Re
         let y = top + line * pitch;
         text(area, name, (left - 8, y + pitch / 2), HPos::Right)?;
         for cell in cells {
-            let mpi = mpis.iter().position(|&mpi| mpi == cell.row.context.mpi).unwrap_or(0);
+            let mpi = mpis.iter().position(|&mpi| mpi == cell.row.context.stack()).unwrap_or(0);
             let from = y + 3 + mpi as i32 * thickness;
             let (start, end) = (x(cell.ratio.min(1.0)), x(cell.ratio.max(1.0)));
             let corners = [(start, from), (end.max(start + 1), from + thickness)];
@@ -96,7 +97,7 @@ fn ratio_panel(area: &Area, all: &[Comparison], mpis: &[&str], pitch: i32) -> Re
 pub fn rank_times(rows: &[Row]) -> Result<Option<String>> {
     let rows = || rows.iter().filter(|row| !row.rank_seconds.is_empty());
     let methods: Vec<&str> = grouped(rows(), |row| &*row.method).into_iter().map(|g| g.0).collect();
-    let panels = grouped(rows(), |row| (&row.case, &row.context.mpi));
+    let panels = grouped(rows(), |row| (&row.case, row.context.stack()));
     document(&methods, &vec![12 * LINE; panels.len()], |index, area| {
         let ((case, mpi), rows) = &panels[index];
         heading(area, &format!("{case}, {mpi}"))?;

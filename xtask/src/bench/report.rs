@@ -17,7 +17,7 @@ pub fn text(rows: &[Row]) -> Result<String> {
         let mut verdicts: Vec<bool> = Vec::new();
         verdicts.extend(all.iter().flat_map(Comparison::own_margins).map(|m| m.1 >= 1.0));
         let shares = all.iter().flat_map(|c| c.margins.iter().map(move |(target, _)| (c, *target)));
-        for ((name, mpi), set) in grouped(shares, |&(c, t)| (&t.mean_of, &c.row.context.mpi)) {
+        for ((name, mpi), set) in grouped(shares, |&(c, t)| (&t.mean_of, c.row.context.stack())) {
             let Some(name) = name else { continue };
             let logarithms: f64 = set.iter().map(|(c, _)| c.ratio.ln()).sum();
             let (mean, target) = ((logarithms / set.len() as f64).exp(), set[0].1);
@@ -42,7 +42,7 @@ pub fn text(rows: &[Row]) -> Result<String> {
             }
             few => few.join(", "),
         };
-        let (mpi, file_system, commit) = (&context.mpi, &context.file_system, &context.commit);
+        let (mpi, file_system, commit) = (context.stack(), &context.file_system, &context.commit);
         writeln!(text, "{mpi} on {hosts}; {file_system}; commit {commit}; launches: {launches}")?;
     }
     Ok(text)
@@ -50,12 +50,12 @@ pub fn text(rows: &[Row]) -> Result<String> {
 
 /// A line for each case and a column for each MPI. With one MPI there is room for the times.
 fn lines(all: &[Comparison]) -> Vec<Vec<String>> {
-    let mpis: Vec<_> = grouped(all, |c| &c.row.context.mpi).into_iter().map(|g| g.0).collect();
+    let mpis: Vec<_> = grouped(all, |c| c.row.context.stack()).into_iter().map(|g| g.0).collect();
     let mut heading = vec!["case".to_owned()];
     if mpis.len() == 1 {
         heading.extend(["rankwire", "peer", "which"].map(String::from));
     }
-    heading.extend(mpis.iter().map(|&mpi| mpi.clone()).chain(["target".into()]));
+    heading.extend(mpis.iter().cloned().chain(["target".into()]));
 
     let mut lines = vec![heading];
     for (label, cells) in grouped(all, |c| label(c)) {
@@ -64,8 +64,8 @@ fn lines(all: &[Comparison]) -> Vec<Vec<String>> {
             let only = cells[0];
             line.extend([time(only.seconds), time(only.peer_seconds), only.peer.into()]);
         }
-        line.extend(mpis.iter().map(|&mpi| {
-            let cell = cells.iter().find(|c| c.row.context.mpi == *mpi);
+        line.extend(mpis.iter().map(|mpi| {
+            let cell = cells.iter().find(|c| c.row.context.stack() == *mpi);
             cell.map(|c| format!("{:.2}{}", c.ratio, mark(c.misses()))).unwrap_or_default()
         }));
         let targets: Vec<_> = cells[0].own_margins().map(|(target, _)| describe(target)).collect();

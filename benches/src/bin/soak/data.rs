@@ -6,6 +6,8 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use rankwire_codec::{Decode, Encode};
 
+use crate::items::{Item, Padded};
+
 /// Names some data.
 #[derive(Clone, Copy, Debug)]
 pub struct Key(u64);
@@ -16,6 +18,7 @@ pub struct Parcel {
     pub id: u64,
     labels: Vec<String>,
     fields: Vec<Vec<u64>>,
+    padded: Vec<Padded>,
     note: Option<Box<u64>>,
 }
 
@@ -50,6 +53,11 @@ impl Key {
         self.first(self.of(0).below(2 << self.below(15)))
     }
 
+    /// An item for each of the [`words`](Self::words).
+    pub fn items<T: Item>(self) -> Vec<T> {
+        self.words().into_iter().map(T::from_word).collect()
+    }
+
     pub fn parcel(self) -> Parcel {
         let labels = (0..self.of(1).below(2 << self.of(2).below(9))).map(|at| self.word(at));
         let mut fields: Vec<_> = (0..self.below(4)).map(|at| self.of(3 + at).words()).collect();
@@ -57,10 +65,12 @@ impl Key {
         if self.of(7).below(4000) == 0 {
             fields.push(self.first(9 << 17));
         }
+        let padded = self.first(self.of(9).below(2 << self.of(10).below(11)));
         Parcel {
             id: self.0,
             labels: labels.map(|word| word.to_string()).collect(),
             fields,
+            padded: padded.into_iter().map(Padded::from_word).collect(),
             note: (self.of(8).below(2) == 0).then(|| Box::new(self.0)),
         }
     }

@@ -3,12 +3,17 @@
 //! All ranks draw the same plan from the seed, so each knows what it must receive. A round's plan
 //! depends only on the seed and the round's number. `cargo xtask soak` launches this program.
 
+mod activities;
 mod collectives;
 mod data;
 mod files;
 mod gauges;
 mod handles;
+mod items;
 mod messages;
+mod plain;
+mod round;
+mod shifts;
 mod stage;
 
 use std::fs;
@@ -70,8 +75,7 @@ fn soak(world: &Group, options: &Options) -> Result<()> {
             break;
         }
         rounds += 1;
-        stage
-            .round(&mut seeds.fork())
+        round::run(&stage, &mut seeds.fork())
             .with_context(|| format!("seed {}, round {rounds}", options.seed))?;
         // Lets the groups that the round has dropped finish closing.
         (0..4).try_for_each(|_| world.barrier())?;

@@ -8,18 +8,29 @@ use fastrand::Rng;
 use rankwire_dispatch::MessageList;
 use rankwire_group::{Envelope, Source, Tag};
 
+use crate::activities;
 use crate::data::{Key, Parcel, check};
+use crate::items::{Item, Padded};
+use crate::plain::{Receiving, Sending};
 use crate::stage::Stage;
 
-/// How one end of a message is done.
+/// How one end of a value's message is done.
 #[derive(Clone, Copy, Debug)]
 enum Manner {
     Blocking,
-    /// A receive probes first, or reuses a value.
+    /// A receive reuses a value.
     Careful,
     Pending,
-    /// A value goes into the message list.
+    /// It goes into the message list.
     Listed,
+}
+
+/// What a message holds, and how its two ends are done.
+#[derive(Clone, Copy, Debug)]
+enum Content {
+    Words(Sending, Receiving),
+    Padded(Sending, Receiving),
+    Value(Manner, Manner),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,9 +41,7 @@ struct Message {
     /// What the receiver asks for.
     pattern: (Source, Tag),
     key: Key,
-    is_plain: bool,
-    sending: Manner,
-    receiving: Manner,
+    content: Content,
 }
 
 /// Waits for an operation, and checks its result.
@@ -44,7 +53,7 @@ pub fn traffic(stage: &Stage, plan: &mut Rng) -> Result<()> {
     let (mut list, mut pending) = (MessageList::new(), Vec::new());
     for number in 0..count {
         if number == pause {
-            stage.interlude(plan).context("with messages pending")?;
+            activities::interlude(stage, plan).context("with messages pending")?;
         }
         let message = Message::draw(plan, stage.size, number);
         let context = || format!("{message:?}");
@@ -79,26 +88,56 @@ impl Message {
             _ => (shared, (source.into(), shared.into())),
         };
         let manners = [Manner::Blocking, Manner::Careful, Manner::Pending, Manner::Listed];
-        let [sending, receiving] = [(); 2].map(|()| manners[plan.usize(..manners.len())]);
-        let (key, is_plain) = (Key::draw(plan), plan.bool());
-        Self { source, dest, tag, pattern, key, is_plain, sending, receiving }
+        let content = match plan.u8(..4) {
+            0 => Content::Words(Sending::draw(plan), Receiving::draw(plan)),
+            1 => Content::Padded(Sending::draw(plan), Receiving::draw(plan)),
+            _ => Content::Value(manners[plan.usize(..4)], manners[plan.usize(..4)]),
+        };
+        Self { source, dest, tag, pattern, key: Key::draw(plan), content }
     }
 
     fn send(self, stage: &Stage, list: &mut MessageList) -> Result<Option<Finish>> {
-        let (Self { dest, tag, key, .. }, Stage { group, post, .. }) = (self, stage);
+        match self.content {
+            Content::Words(call, _) => self.send_items::<u64>(stage, call),
+            Content::Padded(call, _) => self.send_items::<Padded>(stage, call),
+            Content::Value(manner, _) => self.send_value(stage, manner, list),
+        }
+    }
+
+    fn receive(self, stage: &Stage, list: &mut MessageList) -> Result<Option<Finish>> {
+        match self.content {
+            Content::Words(_, call) => self.receive_items::<u64>(stage, call),
+            Content::Padded(_, call) => self.receive_items::<Padded>(stage, call),
+            Content::Value(_, manner) => self.receive_value(stage, manner, list),
+        }
+    }
+
+    fn send_items<T: Item>(self, stage: &Stage, call: Sending) -> Result<Option<Finish>> {
+        let rest = call.start::<T>(stage.group, self.dest, self.tag, self.key)?;
+        rest.map_or(Ok(None), |rest| self.later(move |_| rest()))
+    }
+
+    fn receive_items<T: Item>(self, stage: &Stage, call: Receiving) -> Result<Option<Finish>> {
+        let (source, tag) = self.pattern;
+        let rest = call.start::<T>(stage.group, source, tag, self.key)?;
+        self.later(move |_| self.check_envelope(rest()?))
+    }
+
+    fn send_value(
+        self,
+        stage: &Stage,
+        manner: Manner,
+        list: &mut MessageList,
+    ) -> Result<Option<Finish>> {
+        let (Self { dest, tag, key, .. }, post) = (self, &stage.post);
         let returned = move |parcel| check("a sent value", &[parcel], &[key.parcel()]);
-        match (self.is_plain, self.sending) {
-            (true, Manner::Blocking | Manner::Careful) => group.send(dest, tag, &key.words())?,
-            (false, Manner::Blocking | Manner::Careful) => post.send(dest, tag, &key.parcel())?,
-            (true, _) => {
-                let pending = group.isend(dest, tag, key.words())?;
-                return self.later(move |_| check("sent words", &pending.wait()?, &key.words()));
-            }
-            (false, Manner::Pending) => {
+        match manner {
+            Manner::Blocking | Manner::Careful => post.send(dest, tag, &key.parcel())?,
+            Manner::Pending => {
                 let pending = post.isend(dest, tag, key.parcel())?;
                 return self.later(move |_| returned(pending.wait()?));
             }
-            (false, Manner::Listed) => {
+            Manner::Listed => {
                 let entry = list.push(post.isend(dest, tag, key.parcel())?);
                 return self.later(move |list| returned(list.take(entry)?));
             }
@@ -106,30 +145,25 @@ impl Message {
         Ok(None)
     }
 
-    fn receive(self, stage: &Stage, list: &mut MessageList) -> Result<Option<Finish>> {
-        let ((source, tag), Stage { group, post, .. }) = (self.pattern, stage);
-        match (self.is_plain, self.receiving) {
-            (true, Manner::Blocking) => self.check_words(group.recv_vec(source, tag)?)?,
-            (false, Manner::Blocking) => self.check_parcel(post.recv(source, tag)?)?,
-            (true, Manner::Careful) => {
-                let mut words = vec![0; group.probe(source, tag)?.count::<u64>()];
-                let envelope = group.recv_into(&mut words, source, tag)?;
-                self.check_words((words, envelope))?;
-            }
-            (false, Manner::Careful) => {
+    fn receive_value(
+        self,
+        stage: &Stage,
+        manner: Manner,
+        list: &mut MessageList,
+    ) -> Result<Option<Finish>> {
+        let ((source, tag), post) = (self.pattern, &stage.post);
+        match manner {
+            Manner::Blocking => self.check_parcel(post.recv(source, tag)?)?,
+            Manner::Careful => {
                 let mut parcel = self.key.of(0).parcel();
                 let envelope = post.recv_into(&mut parcel, source, tag)?;
                 self.check_parcel((parcel, envelope))?;
             }
-            (true, _) => {
-                let pending = group.irecv_vec(source, tag)?;
-                return self.later(move |_| self.check_words(pending.wait()?));
-            }
-            (false, Manner::Pending) => {
+            Manner::Pending => {
                 let pending = post.irecv(source, tag)?;
                 return self.later(move |_| self.check_parcel(pending.wait()?));
             }
-            (false, Manner::Listed) => {
+            Manner::Listed => {
                 let entry = list.push(post.irecv(source, tag)?);
                 return self.later(move |list| self.check_parcel(list.take(entry)?));
             }
@@ -142,11 +176,6 @@ impl Message {
         finish: impl FnOnce(&mut MessageList) -> Result<()> + 'static,
     ) -> Result<Option<Finish>> {
         Ok(Some(Box::new(move |list| finish(list).with_context(|| format!("{self:?}")))))
-    }
-
-    fn check_words(self, (words, envelope): (Vec<u64>, Envelope)) -> Result<()> {
-        self.check_envelope(envelope)?;
-        check("received words", &words, &self.key.words())
     }
 
     fn check_parcel(self, (parcel, envelope): (Parcel, Envelope)) -> Result<()> {

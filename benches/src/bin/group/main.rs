@@ -1,5 +1,6 @@
 //! The suite `group`: checked and unchecked collectives against the bare MPI calls.
 
+mod beside;
 mod floor;
 
 use std::process::ExitCode;
@@ -77,7 +78,7 @@ fn main() -> ExitCode {
                 measure(suite, &floor, collective, *bytes)?;
             }
         }
-        Ok(())
+        beside::measure(suite)
     })
 }
 

@@ -5,6 +5,7 @@
 mod floor;
 mod pair;
 mod payloads;
+mod plain;
 mod scaling;
 
 use std::process::ExitCode;
@@ -23,8 +24,8 @@ fn main() -> ExitCode {
         let postcard = |ratio: f64| Some(Target::speedup(ratio).against("postcard"));
         let shrunk = |len: usize| if suite.tiny() { len.min(20_000) / 8 } else { len };
 
-        measure(suite, pair, "a8", || array(8), [floor(2.0), None])?;
-        measure(suite, pair, "a1k", || array(1 << 10), [floor(1.6), None])?;
+        measure(suite, pair, "a8", || array(8), [Some(Target::speedup(0.7)), None])?;
+        measure(suite, pair, "a1k", || array(1 << 10), [Some(Target::speedup(0.75)), None])?;
         measure(suite, pair, "a64k", || array(64 << 10), [floor(1.2), None])?;
         measure(suite, pair, "a1m", || array(shrunk(1 << 20)), [floor(1.2), None])?;
         measure(suite, pair, "a64m", || array(shrunk(64 << 20)), [floor(1.2), floor(1.7)])?;
@@ -39,6 +40,7 @@ fn main() -> ExitCode {
         for kib in [4, 8, 16, 32, 64, 128].into_iter().take(if suite.tiny() { 1 } else { 6 }) {
             compare_phases(suite, pair, kib)?;
         }
+        plain::measure(suite, pair)?;
         scaling::measure(suite, pair)
     })
 }

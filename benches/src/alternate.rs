@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::Role;
+use crate::row::Role;
 
 /// Calls are batched up to this many seconds, which hides the clock and the ranks' skew.
 const BATCH: f64 = 0.5e-3;

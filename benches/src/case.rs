@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 use rankwire_group::{Group, Op};
 
-use crate::{Role, Row, Suite, Target, alternate};
+use crate::alternate;
+use crate::row::{Role, Row, Target};
+use crate::suite::Suite;
 
 type Step<'a, S> = Box<dyn FnMut(&mut S) -> Result<()> + 'a>;
 /// Times a number of calls. The loop is inside, so that a call costs no dynamic dispatch.
@@ -49,13 +51,16 @@ enum Stage {
     Verify,
 }
 
-impl<'a, S> Case<'a, S> {
-    pub(crate) fn new(suite: &'a Suite<'a>, name: &str, bytes: u64, state: &'a mut S) -> Self {
+impl Suite<'_> {
+    /// Starts a case in which one operation moves `bytes` useful bytes, over all ranks.
+    pub fn case<'c, S>(&'c self, name: &str, bytes: u64, state: &'c mut S) -> Case<'c, S> {
         let (shared, methods, targets) = Default::default();
-        let name = name.into();
-        Self { suite, name, bytes, operations: 1, budgets: 1, state, shared, methods, targets }
+        let (suite, name) = (self, name.into());
+        Case { suite, name, bytes, operations: 1, budgets: 1, state, shared, methods, targets }
     }
+}
 
+impl<'a, S> Case<'a, S> {
     /// Adds the method `rankwire`.
     pub fn rankwire(self, call: impl FnMut(&mut S) -> Result<()> + 'a) -> Self {
         self.subject("rankwire", call)

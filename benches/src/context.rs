@@ -6,7 +6,7 @@ use std::{env, fs};
 use anyhow::Result;
 use rankwire_group::{Group, hooks};
 
-use crate::Context;
+use crate::row::Context;
 
 /// Collective. Only rank 0 learns the hosts.
 pub(crate) fn gather(world: &Group, folder: &Path) -> Result<Context> {

@@ -28,6 +28,7 @@ mod alternate;
 mod case;
 mod context;
 pub mod mpi_io;
+mod mpi_type;
 pub mod patterns;
 mod row;
 mod suite;

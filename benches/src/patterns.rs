@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use rankwire_sieve::layout::{Block, Layout, Selection};
 use rankwire_sieve::{Decomposition, View};
 
-use crate::mpi_io::MpiType;
+use crate::mpi_type::MpiType;
 
 /// Every pattern.
 pub const NAMES: [&str; 9] =

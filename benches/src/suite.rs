@@ -12,7 +12,8 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::Parser;
 use rankwire_group::Group;
 
-use crate::{Case, Context, Row, context};
+use crate::context;
+use crate::row::{Context, Row};
 
 /// A benchmark suite, to be started under mpiexec. `cargo xtask bench` does that.
 #[derive(Debug, Parser)]
@@ -169,11 +170,6 @@ impl<'a> Suite<'a> {
     pub fn wants(&self, case: &str) -> bool {
         let filter = &self.options.filter;
         filter.is_empty() || filter.iter().any(|part| case.contains(part))
-    }
-
-    /// Starts a case in which one operation moves `bytes` useful bytes, over all ranks.
-    pub fn case<'c, S>(&'c self, name: &str, bytes: u64, state: &'c mut S) -> Case<'c, S> {
-        Case::new(self, name, bytes, state)
     }
 
     /// Adds a result, filling in its suite and context. Only rank 0's results are kept.

@@ -1,6 +1,6 @@
 //! The ways in which suites state their targets.
 
-use crate::Target;
+use crate::row::Target;
 
 impl Target {
     /// At least `ratio` times as fast as the fastest peer.

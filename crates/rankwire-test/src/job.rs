@@ -11,9 +11,6 @@ use crate::launcher::{self, mpiexec};
 use crate::output::{LAUNCHER_OUTPUT, Output};
 use crate::{cores, rank, system};
 
-/// How long a launcher gets to take its ranks down.
-pub(crate) const GRACE: Duration = Duration::from_secs(5);
-
 pub(crate) struct Job<'a> {
     pub(crate) test: &'a str,
     pub(crate) ranks: usize,
@@ -55,7 +52,7 @@ impl Job<'_> {
             Some(status) => End::Exited(status),
             None => {
                 system::terminate(&child);
-                if wait(&mut child, GRACE)?.is_none() {
+                if wait(&mut child, rank::GRACE)?.is_none() {
                     child.kill()?;
                     child.wait()?;
                 }

@@ -13,9 +13,11 @@ use std::{env, io};
 
 use rankwire_group::Group;
 
-use crate::job::GRACE;
 use crate::output::{FINISHED, PLACE, PRINTED, PROCESS};
 use crate::system;
+
+/// How long a launcher gets to take its ranks down.
+pub(crate) const GRACE: Duration = Duration::from_secs(5);
 
 /// The start of the argument that names the job's folder.
 pub(crate) const MARKER: &str = "rankwire-job=";

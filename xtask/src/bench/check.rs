@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use super::Job;
+use super::job::Job;
 use super::outputs::Outputs;
 use super::row::Row;
 use super::suites::Suite;

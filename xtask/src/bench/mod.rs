@@ -2,6 +2,7 @@
 
 mod check;
 mod compare;
+mod job;
 mod outputs;
 mod plot;
 mod report;
@@ -13,18 +14,19 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 pub use self::check::check_suites;
+use self::job::{Job, read};
 use self::row::Row;
 use self::suites::Suite;
 use crate::install::Setup;
-use crate::launch::{self, Placement, Site};
-use crate::mpi::{Family, Mpi};
+use crate::launch::{self, Placement};
+use crate::mpi::Mpi;
 use crate::stacks::Transports;
 use crate::{cargo, process};
 
@@ -120,11 +122,6 @@ fn merge(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
     Ok(())
 }
 
-fn read(path: &Path) -> Result<Vec<Row>> {
-    let parse = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
-    parse().with_context(|| format!("cannot read the results in {}", path.display()))
-}
-
 fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
     let mut needs = if options.no_build { Vec::new() } else { options.placement.needs() };
     needs.extend(options.transports.needs());
@@ -214,52 +211,4 @@ fn program(options: &Options, mpi: &Mpi, suite: Suite) -> Result<PathBuf> {
     let commit = process::read(cargo::git().args(["describe", "--always", "--dirty"]));
     fs::write(path.with_extension("commit"), commit.unwrap_or("unknown".into()))?;
     Ok(path)
-}
-
-/// One suite on one MPI and rank count.
-struct Job<'a> {
-    site: &'a Site,
-    mpi: &'a Mpi,
-    suite: Suite,
-    program: &'a Path,
-    ranks: usize,
-    dir: Option<&'a Path>,
-    timeout: Duration,
-}
-
-impl Job<'_> {
-    fn run(&self, arguments: &[OsString]) -> Result<Vec<Row>> {
-        // Open MPI has two implementations of MPI-IO, and a job can use only one of them.
-        const COMPONENT: &str = "OMPI_MCA_io";
-        if self.suite.races_mpi_io()
-            && self.mpi.family == Family::OpenMpi
-            && std::env::var_os(COMPONENT).is_none()
-        {
-            let ompio = self.launch(arguments, Some((COMPONENT, "ompio")))?;
-            let romio = self.launch(arguments, Some((COMPONENT, "^ompio")))?;
-            return Ok(compare::keep_lower_ratios(ompio, romio));
-        }
-        self.launch(arguments, None)
-    }
-
-    fn launch(&self, arguments: &[OsString], variable: Option<(&str, &str)>) -> Result<Vec<Row>> {
-        let Self { site, mpi, ranks, .. } = *self;
-        let setting = variable.map(|(name, value)| format!(", {name}={value}")).unwrap_or_default();
-        let what = format!("suite {} on {}, -n {ranks}{setting}", self.suite.name(), mpi.name);
-        eprintln!("Launching {what}");
-
-        let folder = launch::scratch(self.dir, mpi)?;
-        let json = folder.path().join("rows.json");
-        let mut command = site.command(mpi, ranks, site.binding_for(ranks))?;
-        command.envs(variable).env("CRITERION_HOME", cargo::target_dir(mpi)?.join("criterion"));
-        command.arg(self.program).arg("--dir").arg(folder.path()).arg("--json").arg(&json);
-        command.arg(format!("--expect-ranks={ranks}")).args(arguments);
-        let status = process::run_within(&mut command, self.timeout).context(what.clone())?;
-        ensure!(status.success(), "{what} failed ({status})");
-        let mut rows = read(&json)?;
-        for row in &mut rows {
-            row.context.transport = mpi.transport.map(|name| name.to_string()).unwrap_or_default();
-        }
-        Ok(rows)
-    }
 }

@@ -9,7 +9,7 @@ use rankwire_benches::{Context, Role};
 use rankwire_report::{Config, Summary};
 
 use crate::backend::Backend;
-use crate::{iteration_seconds, median};
+use crate::times::{iteration_seconds, median};
 
 /// A rank is called slow if it takes this many times as long as the median rank.
 const SLOW: f64 = 1.25;

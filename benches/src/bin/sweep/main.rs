@@ -8,8 +8,10 @@ mod advice;
 mod backend;
 mod field;
 mod mpi_io;
+mod open_file;
 mod options;
 mod setting;
+mod times;
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -19,35 +21,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rankwire_benches::{Row, Suite};
 use rankwire_group::hooks::processor_name;
-use rankwire_report::{Config, Report, Sample, Summary};
+use rankwire_report::{Report, Sample};
 
-use crate::backend::OpenFile;
 use crate::field::Field;
-use crate::options::{Element, Options};
+use crate::open_file::OpenFile;
+use crate::options::{Options, Trial};
 use crate::setting::Setting;
+use crate::times::{iteration_seconds, median};
 
 fn main() -> ExitCode {
     rankwire_benches::run_with("sweep", sweep)
-}
-
-/// The settings that are compared with each other, on the same data.
-struct Trial {
-    ranks: usize,
-    element: Element,
-    iterations: usize,
-}
-
-impl Trial {
-    fn name(&self) -> String {
-        format!("{}/n{}/i{}", self.element, self.ranks, self.iterations)
-    }
-
-    fn config(&self, setting: &Setting) -> Config {
-        Config::new(setting.backend.to_string(), self.ranks)
-            .with_options(setting.to_string())
-            .with_element(self.element.to_string())
-            .with_iterations(self.iterations)
-    }
 }
 
 struct Sweep<'a> {
@@ -124,7 +107,7 @@ impl Sweep<'_> {
                 self.progress.0 += 1;
             }
             for (setting, &sample) in self.settings.iter().zip(&samples) {
-                self.report.add(&trial.config(setting), sample)?;
+                self.report.add(&setting.config(trial), sample)?;
             }
         }
         Ok(())
@@ -155,7 +138,7 @@ impl Sweep<'_> {
         file.close()?;
         world.barrier()?;
         if sync {
-            backend::forget_cached_pages(&own)?;
+            open_file::forget_cached_pages(&own)?;
         }
 
         read.spoil(seed);
@@ -214,17 +197,6 @@ impl Sweep<'_> {
         }
         Ok(())
     }
-}
-
-/// For each iteration, the time until the last rank was done.
-fn iteration_seconds(summary: &Summary) -> Vec<f64> {
-    let iterations = summary.config().map_or(1, Config::iterations);
-    let last = |iteration: usize| summary.by_rank().map(|(_, all)| all[iteration].time()).max();
-    (0..iterations).filter_map(last).map(|time| time.as_secs_f64()).collect()
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    rankwire_benches::median(&mut values)
 }
 
 fn save(report: &Report, advice: &str, folder: &Path) -> Result<()> {

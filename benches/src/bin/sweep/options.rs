@@ -8,7 +8,6 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use rankwire_layout::Slicer;
 
-use crate::Trial;
 use crate::backend::Backend;
 
 #[derive(Debug, clap::Args)]
@@ -97,6 +96,19 @@ impl Element {
 impl fmt::Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// The settings that are compared with each other, on the same data.
+pub struct Trial {
+    pub ranks: usize,
+    pub element: Element,
+    pub iterations: usize,
+}
+
+impl Trial {
+    pub fn name(&self) -> String {
+        format!("{}/n{}/i{}", self.element, self.ranks, self.iterations)
     }
 }
 

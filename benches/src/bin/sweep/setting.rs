@@ -5,9 +5,10 @@ use std::fmt;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use rankwire_file::{Options, sieve};
+use rankwire_report::Config;
 
 use crate::backend::Backend;
-use crate::options::given_or;
+use crate::options::{Trial, given_or};
 
 /// It prints as its options, written as a user would set them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +31,14 @@ impl Setting {
             }
         }
         Ok(given_or(&settings, &[]))
+    }
+
+    /// How the report names this setting in `trial`.
+    pub fn config(&self, trial: &Trial) -> Config {
+        Config::new(self.backend.to_string(), trial.ranks)
+            .with_options(self.to_string())
+            .with_element(trial.element.to_string())
+            .with_iterations(trial.iterations)
     }
 
     /// The environment has no say, so that the advice is complete.

@@ -7,12 +7,19 @@ use rankwire_sieve::{self as sieve, Stats, View};
 
 use crate::agreement::{agree, agree_on};
 use crate::error::Error;
-use crate::exchange::{self, Job, Memory};
+use crate::exchange::{self, ExchangeContext, Transferred, UserBuffer};
 use crate::file::SharedFile;
-use crate::plan::{Crowd, Domains, Part, Share};
+use crate::plan::{Domains, FilePart, InterleavedRanks, Share};
 
-/// A request, or why this member has none.
-type Asked = Result<Request, sieve::Error>;
+/// This member's request, or the error from building it.
+type RequestOrError = Result<Request, sieve::Error>;
+
+/// The result of the two-phase step of a call on one rank.
+struct TwoPhase {
+    stats: Stats,
+    /// Whether it has transferred this rank's request. If not, the rank does so independently.
+    served: bool,
+}
 
 /// Collective reads and writes. A member with nothing to transfer takes part with an empty
 /// selection, view or slice. Where the writes of several members overlap, the highest rank wins.
@@ -31,8 +38,8 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let asked = Request::selected(0, selection, data, Direction::Read);
-        self.read_together("read_all", one_array(selection), asked, data)
+        let request = Request::selected(0, selection, data, Direction::Read);
+        self.read_collectively("read_all", same_array(selection), request, data)
     }
 
     /// Writes a selection of the array at the start of the file. Collective.
@@ -41,8 +48,8 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let asked = Request::selected(0, selection, data, Direction::Write);
-        self.write_together("write_all", one_array(selection), asked, data)
+        let request = Request::selected(0, selection, data, Direction::Write);
+        self.write_collectively("write_all", same_array(selection), request, data)
     }
 
     /// Reads a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -53,9 +60,9 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let asked = record_start(record, selection)
+        let request = record_start(record, selection)
             .and_then(|start| Request::selected(start, selection, data, Direction::Read));
-        self.read_together("read_record_all", one_array(selection), asked, data)
+        self.read_collectively("read_record_all", same_array(selection), request, data)
     }
 
     /// Writes a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -66,9 +73,9 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let asked = record_start(record, selection)
+        let request = record_start(record, selection)
             .and_then(|start| Request::selected(start, selection, data, Direction::Write));
-        self.write_together("write_record_all", one_array(selection), asked, data)
+        self.write_collectively("write_record_all", same_array(selection), request, data)
     }
 
     /// Reads a selection of the array that starts at byte `start` of the file. Collective. Members
@@ -79,8 +86,8 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let asked = Request::selected(start, selection, data, Direction::Read);
-        self.read_together("read_at_all", Call::default(), asked, data)
+        let request = Request::selected(start, selection, data, Direction::Read);
+        self.read_collectively("read_at_all", Call::default(), request, data)
     }
 
     /// Writes a selection of the array that starts at byte `start` of the file. Collective. Members
@@ -91,8 +98,8 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let asked = Request::selected(start, selection, data, Direction::Write);
-        self.write_together("write_at_all", Call::default(), asked, data)
+        let request = Request::selected(start, selection, data, Direction::Write);
+        self.write_collectively("write_at_all", Call::default(), request, data)
     }
 
     /// Fills `data` from a view (`MPI_File_read_at_all`). `offset` counts the bytes that the view
@@ -103,8 +110,8 @@ impl SharedFile {
         offset: u64,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let asked = whole(data).and_then(|all| Request::new(view, offset, &all, Direction::Read));
-        self.read_together("read_view_all", Call::default(), asked, data)
+        let request = whole(data).and_then(|all| Request::new(view, offset, &all, Direction::Read));
+        self.read_collectively("read_view_all", Call::default(), request, data)
     }
 
     /// Writes `data` through a view (`MPI_File_write_at_all`). `offset` counts the bytes that the
@@ -115,8 +122,9 @@ impl SharedFile {
         offset: u64,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let asked = whole(data).and_then(|all| Request::new(view, offset, &all, Direction::Write));
-        self.write_together("write_view_all", Call::default(), asked, data)
+        let request =
+            whole(data).and_then(|all| Request::new(view, offset, &all, Direction::Write));
+        self.write_collectively("write_view_all", Call::default(), request, data)
     }
 
     /// Like [`read_view_all`](Self::read_view_all), into the bytes of `data` that `memory`
@@ -128,8 +136,8 @@ impl SharedFile {
         memory: &Layout,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let asked = Request::new(view, offset, memory, Direction::Read);
-        self.read_together("read_layout_all", Call::default(), asked, data)
+        let request = Request::new(view, offset, memory, Direction::Read);
+        self.read_collectively("read_layout_all", Call::default(), request, data)
     }
 
     /// Like [`write_view_all`](Self::write_view_all), from the bytes of `data` that `memory`
@@ -141,73 +149,80 @@ impl SharedFile {
         memory: &Layout,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let asked = Request::new(view, offset, memory, Direction::Write);
-        self.write_together("write_layout_all", Call::default(), asked, data)
+        let request = Request::new(view, offset, memory, Direction::Write);
+        self.write_collectively("write_layout_all", Call::default(), request, data)
     }
 }
 
 impl SharedFile {
-    pub(crate) fn read_together<T: Element>(
+    pub(crate) fn read_collectively<T: Element>(
         &mut self,
         name: &'static str,
         call: Call<'_>,
-        asked: Asked,
+        request: RequestOrError,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let ready = self.file.check(Direction::Read).and(asked).map_err(Error::from);
-        let ready = ready.and_then(|asked| Ok((Memory::target(asked.memory(), data)?, asked)));
+        let ready = self.file.check(Direction::Read).and(request).map_err(Error::from);
+        let ready =
+            ready.and_then(|request| Ok((UserBuffer::target(request.memory(), data)?, request)));
         let (memory, request) = agree_on(&self.group, name, call, ready)?;
-        let outcome = self.exchange::<T>(name, &request, memory)?.and_then(|(stats, served)| {
-            Ok(if served { stats } else { stats + self.file.read_request(request, data)? })
-        });
+        let outcome =
+            self.exchange::<T>(name, &request, memory)?.and_then(|TwoPhase { stats, served }| {
+                Ok(if served { stats } else { stats + self.file.read_request(request, data)? })
+            });
         agree(&self.group, name, outcome)
     }
 
-    pub(crate) fn write_together<T: Element>(
+    pub(crate) fn write_collectively<T: Element>(
         &mut self,
         name: &'static str,
         call: Call<'_>,
-        asked: Asked,
+        request: RequestOrError,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let ready = self.file.check(Direction::Write).and(asked).map_err(Error::from);
-        let ready = ready.and_then(|asked| Ok((Memory::source(asked.memory(), data)?, asked)));
+        let ready = self.file.check(Direction::Write).and(request).map_err(Error::from);
+        let ready =
+            ready.and_then(|request| Ok((UserBuffer::source(request.memory(), data)?, request)));
         let (memory, request) = agree_on(&self.group, name, call, ready)?;
-        let outcome = self.exchange::<T>(name, &request, memory)?.and_then(|(stats, served)| {
-            Ok(if served { stats } else { stats + self.file.write_request(request, data)? })
-        });
+        let outcome =
+            self.exchange::<T>(name, &request, memory)?.and_then(|TwoPhase { stats, served }| {
+                Ok(if served { stats } else { stats + self.file.write_request(request, data)? })
+            });
         agree(&self.group, name, outcome)
     }
 
-    /// Does the two-phase part of a call, and says whether that has served this rank's request.
-    /// The outer error is that of all members, the inner one this rank's alone.
+    /// Does the two-phase step of a call. The outer error is the same on all members. The inner
+    /// one is this rank's own I/O error, which the others have yet to learn.
     fn exchange<T: Element>(
         &mut self,
         name: &'static str,
         request: &Request,
-        memory: Memory<'_>,
-    ) -> Result<Result<(Stats, bool), sieve::Error>, Error> {
+        memory: UserBuffer<'_>,
+    ) -> Result<Result<TwoPhase, sieve::Error>, Error> {
         let (group, settings, rank) = (&self.group, &self.settings, self.rank);
-        let part = Part::of(request);
+        let part = FilePart::of(request);
         Operation::begin(group, name)?.trace(T::SHAPE, part.len() as usize);
-        // A read disturbs nobody by going alone, and must if its own pieces overlap.
+        // An independent read conflicts with no other rank. A read whose pieces do not ascend has
+        // to be independent, as only ascending pieces can be split into shares.
         let gap = self.file.gap(Direction::Read).unwrap_or(0);
-        let alone = memory.direction() == Direction::Read
-            && (!part.is_ascending() || settings.reads_alone(&part, gap));
-        let span = if alone { 0..0 } else { request.span() };
+        let independent = memory.direction() == Direction::Read
+            && (!part.is_ascending() || settings.prefers_independent_read(&part, gap));
+        let span = if independent { 0..0 } else { request.span() };
         let spans = group.all_gather(&[[span.start, span.end]])?;
-        let Some(crowd) = Crowd::find(spans, rank, settings.always_exchange) else {
-            return Ok(Ok((Stats::default(), false)));
+        let Some(interleaved) = InterleavedRanks::find(spans, rank, settings.always_exchange)
+        else {
+            return Ok(Ok(TwoPhase { stats: Stats::default(), served: false }));
         };
-        let domains = Domains::new(crowd.span, settings);
-        let firsts = if crowd.has_rank { part.first_shares(&domains) } else { Vec::new() };
+        let domains = Domains::new(interleaved.span, settings);
+        let firsts =
+            if interleaved.includes_caller { part.first_shares(&domains) } else { Vec::new() };
         let mut announced = vec![Share::NONE; group.size()];
         for &(domain, share) in &firsts {
             announced[settings.aggregators[domain]] = share;
         }
         let expected = group.all_to_all(&announced)?;
 
-        let job = Job {
+        let context = ExchangeContext {
             operation: Operation::begin(group, name)?,
             direction: memory.direction(),
             aggregators: &settings.aggregators,
@@ -215,16 +230,18 @@ impl SharedFile {
             part: &part,
         };
         let done =
-            exchange::run(&job, (firsts, expected), memory, &mut self.file, &mut self.scratch);
-        Ok(done.map(|(stats, useful)| {
-            let missing = if crowd.has_rank { part.len() - useful } else { 0 };
+            exchange::run(&context, firsts, expected, memory, &mut self.file, &mut self.scratch);
+        Ok(done.map(|Transferred { stats, bytes: useful }| {
+            let missing = if interleaved.includes_caller { part.len() - useful } else { 0 };
             let pieces = self.file.count_pieces(request, useful);
-            (with_request(stats, useful, missing, pieces), crowd.has_rank)
+            let stats = with_request(stats, useful, missing, pieces);
+            TwoPhase { stats, served: interleaved.includes_caller }
         }))
     }
 }
 
-/// The members select from one array. An index list knows only its length, so that is compared.
-fn one_array(selection: &Selection) -> Call<'static> {
+/// The arguments to compare when all members must select from the same array. An index list has no
+/// shape, so only the element type and the length of the array are compared.
+fn same_array(selection: &Selection) -> Call<'static> {
     Call { element: Some(selection.element()), len: Some(selection.array_len()), ..Call::default() }
 }

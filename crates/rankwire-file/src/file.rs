@@ -101,7 +101,7 @@ impl SharedFile {
 
     fn writable(group: &Group, name: &'static str, path: &Path) -> Result<Self, Error> {
         let opening = Opening::begin(group, name, path)?;
-        // Only the root creates: a member that does not find the file then is looking elsewhere.
+        // Only the root creates the file, so a member whose path leads elsewhere fails to open it.
         let first = (group.rank()? == ROOT).then(|| SievedFile::update(path)).transpose();
         let file = agree(&opening.group, name, first)?.map_or_else(
             || SievedFile::open_with(path, OpenOptions::new().read(true).write(true)),
@@ -171,13 +171,13 @@ impl SharedFile {
     /// writing is synced first.
     pub fn close(self) -> Result<(), Error> {
         let Self { group, mut file, settings, .. } = self;
-        let settled = settings.local || file.check(Direction::Write).is_err();
-        let outcome = if settled { Ok(()) } else { file.sync() };
+        let skip_sync = settings.local || file.check(Direction::Write).is_err();
+        let outcome = if skip_sync { Ok(()) } else { file.sync() };
         drop(file);
         agree(&group, "close", outcome)
     }
 
-    /// Has the root alone do `work`, and all learn how it went.
+    /// Runs `work` on the root only, and returns its error on every member. Collective.
     pub(crate) fn on_root<T: Default>(
         &mut self,
         name: &'static str,
@@ -188,7 +188,7 @@ impl SharedFile {
     }
 }
 
-/// The members of an open that have agreed on the path and the options, and touched no file yet.
+/// An open in progress: the members agree on the path and the options, but no file is open yet.
 struct Opening {
     group: Group,
     name: &'static str,
@@ -202,7 +202,8 @@ impl Opening {
         Ok(Self { group, name, options })
     }
 
-    /// If members are `writing_by_path`, each could have found a file of its own.
+    /// Finds the hosts and tests the locks. With `writing_by_path`, it also checks that the path
+    /// has led all members to the same file.
     fn finish(
         self,
         mut file: SievedFile,
@@ -215,14 +216,14 @@ impl Opening {
         group.all_reduce(&mut local, Op::Min)?;
         let local = local == [1];
         if group.size() > 1 && file.check(Direction::Write).is_ok() {
-            let probe = probe_locks(&group, name, &mut file, (&hosts, local))?;
+            let probe = probe_locks(&group, name, &mut file, &hosts, local)?;
             file.set_global_locks(probe.global);
             if probe.locks_work {
                 file.require_locks();
             }
-            let stray = writing_by_path && probe.other_file;
+            let not_shared = writing_by_path && probe.other_file;
             let path = file.path().to_owned();
-            agree(&group, name, if stray { Err(Error::NotShared { path }) } else { Ok(()) })?;
+            agree(&group, name, if not_shared { Err(Error::NotShared { path }) } else { Ok(()) })?;
         }
         let (rank, settings) = (group.rank()?, Settings::new(&options, &hosts, local));
         let scratch = Scratch::default();
@@ -230,7 +231,8 @@ impl Opening {
     }
 }
 
-/// A bad value is reported before a difference, which it would cause too.
+/// Checks that the options are valid on all members, and then that they are equal. In the other
+/// order, an invalid value would be reported as a mismatch.
 fn agree_on_options(
     group: &Group,
     name: &'static str,
@@ -240,7 +242,8 @@ fn agree_on_options(
     agree_on(group, name, detailed(&options.common()), Ok(options))
 }
 
-/// Hosts without a name count as one, which proves nothing about locks and so is safe.
+/// Hosts without a name count as one host. That is safe: locks on a remote file system are trusted
+/// only after a test between two hosts.
 fn host_name() -> String {
     processor_name().unwrap_or_default()
 }

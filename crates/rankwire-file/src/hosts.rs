@@ -16,8 +16,8 @@ const PROBE_AREA: u64 = 1 << 62;
 /// The hosts of a group's members.
 #[derive(Debug)]
 pub(crate) struct Hosts {
-    /// For each member, how many lower ranks share its host.
-    seats: Vec<usize>,
+    /// Each member's rank within its host.
+    local_ranks: Vec<usize>,
     count: usize,
 }
 
@@ -25,29 +25,29 @@ impl Hosts {
     /// From the name of each member's host, in rank order.
     pub(crate) fn new<'a>(names: impl Iterator<Item = &'a [u8]>) -> Self {
         let mut taken: FxHashMap<&[u8], usize> = FxHashMap::default();
-        let seat = |name| {
+        let next_local_rank = |name| {
             let taken = taken.entry(name).or_default();
             std::mem::replace(taken, *taken + 1)
         };
-        Self { seats: names.map(seat).collect(), count: taken.len() }
+        Self { local_ranks: names.map(next_local_rank).collect(), count: taken.len() }
     }
 
-    /// The number of members that are among the first `seats` of their host.
-    pub(crate) fn seated(&self, seats: usize) -> usize {
-        self.seats.iter().filter(|&&seat| seat < seats).count()
+    /// The number of members, counting at most `per_host` on each host.
+    pub(crate) fn count_at_most(&self, per_host: usize) -> usize {
+        self.local_ranks.iter().filter(|&&local_rank| local_rank < per_host).count()
     }
 
-    /// At most `count` ranks, in order, with no host's second before every host's first.
+    /// Picks at most `count` ranks round-robin over the hosts, and returns them in ascending order.
     pub(crate) fn spread(&self, count: usize) -> Vec<usize> {
-        let mut ranks: Vec<usize> = (0..self.seats.len()).collect();
-        radsort::sort_by_key(&mut ranks, |&rank| self.seats[rank]);
+        let mut ranks: Vec<usize> = (0..self.local_ranks.len()).collect();
+        radsort::sort_by_key(&mut ranks, |&rank| self.local_ranks[rank]);
         ranks.truncate(count);
         radsort::sort(&mut ranks);
         ranks
     }
 }
 
-/// What the root's lock has shown.
+/// The result of testing the root's lock from the other members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Probe {
     /// Whether every host of the group saw it.
@@ -66,7 +66,8 @@ pub(crate) fn probe_locks(
     group: &Group,
     name: &'static str,
     file: &mut SievedFile,
-    (hosts, local): (&Hosts, bool),
+    hosts: &Hosts,
+    local: bool,
 ) -> Result<Probe, Error> {
     let rank = group.rank()?;
     let mut access = file.access();
@@ -79,7 +80,7 @@ pub(crate) fn probe_locks(
     spot[0] *= u64::from(locked);
     group.broadcast(ROOT, &mut spot)?;
 
-    let (held, looks) = (spot[0] > 0, rank != ROOT && (local || hosts.seats[rank] == 0));
+    let (held, looks) = (spot[0] > 0, rank != ROOT && (local || hosts.local_ranks[rank] == 0));
     let mut is_locked = |offset: u64| access.is_locked_by_another(byte(offset)).ok();
     let missed = held && looks && is_locked(spot[0]) != Some(true);
     let misled = held && looks && !local && is_locked(spot[0] + 1) != Some(false);
@@ -103,7 +104,7 @@ mod tests {
         let hosts = Hosts::new(b"aaabbcab".chunks(1));
         assert_eq!(hosts.spread(2), [0, 3]);
         assert_eq!(hosts.spread(3), [0, 3, 5]);
-        assert_eq!(hosts.spread(hosts.seated(2)), [0, 1, 3, 4, 5]);
+        assert_eq!(hosts.spread(hosts.count_at_most(2)), [0, 1, 3, 4, 5]);
         assert_eq!(hosts.spread(99), [0, 1, 2, 3, 4, 5, 6, 7]);
     }
 }

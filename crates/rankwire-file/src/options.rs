@@ -75,7 +75,7 @@ impl Options {
                 _ => options,
             };
             options.check().map(|()| options).map_err(|error| match error {
-                Error::Option { expected, .. } => refuse(name, value, expected),
+                Error::Option { expected, .. } => invalid_option(name, value, expected),
                 other => other,
             })
         })
@@ -118,12 +118,16 @@ impl Options {
 
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.aggregators == Some(0) {
-            Err(refuse("aggregators", 0, "a number of ranks, from 1"))
+            Err(invalid_option("aggregators", 0, "a number of ranks, from 1"))
         } else if let Some(bytes) = self.buffer.filter(|size| !(1..=LARGEST_BUFFER).contains(size))
         {
-            Err(refuse("collective_buffer", bytes, "a size from 1 byte to 1GiB, such as 4MiB"))
+            Err(invalid_option(
+                "collective_buffer",
+                bytes,
+                "a size from 1 byte to 1GiB, such as 4MiB",
+            ))
         } else if self.stripe == Some(0) {
-            Err(refuse("stripe", 0, "a size of at least 1 byte, such as 1MiB"))
+            Err(invalid_option("stripe", 0, "a size of at least 1 byte, such as 1MiB"))
         } else {
             Ok(())
         }
@@ -158,6 +162,6 @@ impl fmt::Display for Options {
     }
 }
 
-fn refuse(name: &str, value: impl ToString, expected: &'static str) -> Error {
+fn invalid_option(name: &str, value: impl ToString, expected: &'static str) -> Error {
     Error::Option { name: name.into(), value: value.to_string(), expected }
 }

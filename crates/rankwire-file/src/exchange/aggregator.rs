@@ -5,180 +5,195 @@ use std::collections::VecDeque;
 use rankwire_sieve::hooks::Direction;
 use rankwire_sieve::{self as sieve, Stats};
 
-use super::head::{self, HeadReader};
-use super::message::{Incoming, Kind, Outgoing};
-use super::pool::Pool;
-use super::window::Window;
-use super::{Job, Memory, or_fail};
-use crate::plan::{Round, Schedule, Share};
+use super::collective_buffer::CollectiveBuffer;
+use super::context::{ExchangeContext, or_fail};
+use super::descriptor::{self, DescriptorDecoder};
+use super::memory::UserBuffer;
+use super::message::{MessageKind, RecvRequest, SendRequest};
+use super::pool::MessagePool;
+use crate::plan::{AggregatorSchedule, RoundSummary, Share};
 
 pub(super) struct Aggregator<'a> {
-    job: &'a Job<'a>,
-    schedule: Schedule,
-    reader: &'a mut HeadReader,
-    window: Window<'a>,
+    context: &'a ExchangeContext<'a>,
+    schedule: AggregatorSchedule,
+    decoder: &'a mut DescriptorDecoder,
+    buffer: CollectiveBuffer<'a>,
     /// The rounds that have been drawn from the schedule and not begun.
-    rounds: VecDeque<Round>,
-    /// The shares that the current round still lacks.
+    rounds: VecDeque<RoundSummary>,
+    /// How many shares of the current round are still to be served.
     left_in_round: usize,
-    /// The shares of those rounds for which no receive is posted yet, after their ranks.
-    waiting: VecDeque<(usize, Share)>,
-    /// The shares before them.
-    arrivals: VecDeque<Arrival>,
-    /// The bodies of a read that are on their way, after their lengths.
-    replies: VecDeque<(u64, Outgoing)>,
+    /// The shares of those rounds for which no receive is posted yet, each with its rank.
+    unposted: VecDeque<(usize, Share)>,
+    /// The shares whose receives are posted, in the order in which they are served.
+    posted: VecDeque<PostedShare>,
+    /// The data messages of a read that are being sent.
+    replies: VecDeque<Reply>,
     /// The bytes of this rank's own part that have been copied.
     own_bytes: u64,
 }
 
-/// A share that is expected, or has arrived and awaits its turn. This rank's own has no messages.
-struct Arrival {
+/// The data that answers a descriptor in a read.
+struct Reply {
+    bytes: u64,
+    send: SendRequest,
+}
+
+/// A share whose receives are posted, until it is served. This rank's own share has no messages.
+struct PostedShare {
     rank: usize,
     share: Share,
-    head: Option<Incoming>,
-    body: Option<Incoming>,
+    descriptor: Option<RecvRequest>,
+    data: Option<RecvRequest>,
     /// Whether the rank's next share is in the schedule.
     announced: bool,
+    /// Whether all its messages have arrived.
     complete: bool,
 }
 
 impl<'a> Aggregator<'a> {
     pub(super) fn new(
-        job: &'a Job<'a>,
-        schedule: Schedule,
-        reader: &'a mut HeadReader,
-        window: Window<'a>,
+        context: &'a ExchangeContext<'a>,
+        schedule: AggregatorSchedule,
+        decoder: &'a mut DescriptorDecoder,
+        buffer: CollectiveBuffer<'a>,
     ) -> Self {
         Self {
-            job,
+            context,
             schedule,
-            reader,
-            window,
+            decoder,
+            buffer,
             rounds: VecDeque::new(),
             left_in_round: 0,
-            waiting: VecDeque::new(),
-            arrivals: VecDeque::new(),
+            unposted: VecDeque::new(),
+            posted: VecDeque::new(),
             replies: VecDeque::new(),
             own_bytes: 0,
         }
     }
 
     pub(super) fn is_done(&self) -> bool {
-        let queued = self.waiting.len() + self.arrivals.len() + self.replies.len();
+        let queued = self.unposted.len() + self.posted.len() + self.replies.len();
         queued == 0 && self.schedule.is_empty()
     }
 
-    /// The system calls made, and the bytes of this rank's own part that were transferred.
-    pub(super) fn finish(self) -> Result<(Stats, u64), sieve::Error> {
-        self.window.finish().map(|stats| (stats, self.own_bytes))
+    pub(super) fn own_bytes(&self) -> u64 {
+        self.own_bytes
+    }
+
+    /// The system calls made, or the first error of the file system.
+    pub(super) fn finish(self) -> Result<Stats, sieve::Error> {
+        self.buffer.finish()
     }
 
     /// Advances the messages and serves at most one share, so that the client gets its turn in
-    /// between. Says whether anything changed.
-    pub(super) fn advance(&mut self, memory: &mut Memory<'_>, pool: &mut Pool) -> bool {
-        let mut moved = self.post() | self.poll(pool);
-        while let Some((_, reply)) = self.replies.front()
-            && reply.is_done()
+    /// between. Returns whether it made progress.
+    pub(super) fn advance(&mut self, memory: &mut UserBuffer<'_>, pool: &mut MessagePool) -> bool {
+        let mut progressed = self.post() | self.poll(pool);
+        while let Some(reply) = self.replies.front()
+            && reply.send.is_done()
         {
-            self.replies.pop_front().into_iter().for_each(|(_, reply)| reply.recycle(pool));
-            moved = true;
+            self.replies.pop_front().into_iter().for_each(|reply| reply.send.recycle(pool));
+            progressed = true;
         }
-        if self.arrivals.front().is_some_and(|arrival| arrival.complete)
-            && self.job.has_room(self.replies.len(), self.replies.iter().map(|reply| reply.0).sum())
-            && let Some(arrival) = self.arrivals.pop_front()
+        if self.posted.front().is_some_and(|posted| posted.complete)
+            && self
+                .context
+                .has_room(self.replies.len(), self.replies.iter().map(|reply| reply.bytes).sum())
+            && let Some(posted) = self.posted.pop_front()
         {
-            self.serve(arrival, memory, pool);
-            moved = true;
+            self.serve(posted, memory, pool);
+            progressed = true;
         }
-        moved
+        progressed
     }
 
     /// Posts the receives of as many shares as there is room for.
     fn post(&mut self) -> bool {
-        let (job, before) = (self.job, self.arrivals.len());
-        let remote = self.arrivals.iter().filter(|arrival| arrival.head.is_some());
-        let mut bytes: u64 = remote.map(|arrival| arrival.share.bytes).sum();
-        while job.has_room(self.arrivals.len(), bytes) {
-            if self.waiting.is_empty() && self.arrivals.iter().all(|arrival| arrival.announced) {
+        let (context, before) = (self.context, self.posted.len());
+        let remote = self.posted.iter().filter(|posted| posted.descriptor.is_some());
+        let mut bytes: u64 = remote.map(|posted| posted.share.bytes).sum();
+        while context.has_room(self.posted.len(), bytes) {
+            if self.unposted.is_empty() && self.posted.iter().all(|posted| posted.announced) {
                 let round =
-                    self.schedule.next_round(|rank, share| self.waiting.push_back((rank, share)));
+                    self.schedule.next_round(|rank, share| self.unposted.push_back((rank, share)));
                 self.rounds.extend(round);
             }
-            let Some((rank, share)) = self.waiting.pop_front() else { break };
-            let own = rank == job.rank();
+            let Some((rank, share)) = self.unposted.pop_front() else { break };
+            let own = rank == context.rank();
             if own {
-                self.schedule.announce(rank, job.part.share_after(&share, &job.domains));
+                self.schedule.announce(rank, context.part.share_after(&share, &context.domains));
             } else {
                 bytes += share.bytes;
             }
-            let head = (!own).then(|| Incoming::buffered(job, (rank, Kind::Head)));
-            let sends_body = !own && job.direction == Direction::Write;
-            let body = sends_body.then(|| Incoming::buffered(job, (rank, Kind::Body)));
-            self.arrivals.push_back(Arrival {
+            let descriptor =
+                (!own).then(|| RecvRequest::buffered(context, rank, MessageKind::Descriptor));
+            let sends_data = !own && context.direction == Direction::Write;
+            let data = sends_data.then(|| RecvRequest::buffered(context, rank, MessageKind::Data));
+            self.posted.push_back(PostedShare {
                 rank,
                 share,
-                head,
-                body,
+                descriptor,
+                data,
                 announced: own,
                 complete: own,
             });
         }
-        self.arrivals.len() > before
+        self.posted.len() > before
     }
 
-    fn poll(&mut self, pool: &mut Pool) -> bool {
-        let mut moved = false;
-        for arrival in self.arrivals.iter_mut().filter(|arrival| !arrival.complete) {
-            if let Some(head) = &mut arrival.head
-                && !arrival.announced
-                && head.poll(self.job, pool)
+    fn poll(&mut self, pool: &mut MessagePool) -> bool {
+        let mut progressed = false;
+        for posted in self.posted.iter_mut().filter(|posted| !posted.complete) {
+            if let Some(descriptor) = &mut posted.descriptor
+                && !posted.announced
+                && descriptor.poll(self.context, pool)
             {
-                self.schedule.announce(arrival.rank, head::announced(head.bytes()));
-                (arrival.announced, moved) = (true, true);
+                self.schedule.announce(posted.rank, descriptor::next_share(descriptor.bytes()));
+                (posted.announced, progressed) = (true, true);
             }
-            let has_body = arrival.body.as_mut().is_none_or(|body| body.poll(self.job, pool));
-            arrival.complete = arrival.announced && has_body;
-            moved |= arrival.complete;
+            let has_data = posted.data.as_mut().is_none_or(|data| data.poll(self.context, pool));
+            posted.complete = posted.announced && has_data;
+            progressed |= posted.complete;
         }
-        moved
+        progressed
     }
 
-    fn serve(&mut self, arrival: Arrival, memory: &mut Memory<'_>, pool: &mut Pool) {
-        let (job, Arrival { rank, share, head, body, .. }) = (self.job, arrival);
+    fn serve(&mut self, posted: PostedShare, memory: &mut UserBuffer<'_>, pool: &mut MessagePool) {
+        let (context, PostedShare { rank, share, descriptor, data, .. }) = (self.context, posted);
         if self.left_in_round == 0
             && let Some(round) = self.rounds.pop_front()
         {
             self.left_in_round = round.shares;
-            self.window.begin(&round);
+            self.buffer.begin(&round);
         }
-        if let Some(head) = head {
-            let part = or_fail(self.reader.read(rank, head.bytes(), share.bytes));
-            head.recycle(pool);
-            if let Some(body) = body {
-                self.window.claim(&part).unpack(&part, body.bytes());
-                body.recycle(pool);
+        if let Some(descriptor) = descriptor {
+            let part = or_fail(self.decoder.decode(rank, descriptor.bytes(), share.bytes));
+            descriptor.recycle(pool);
+            if let Some(data) = data {
+                self.buffer.stage(&part).unpack(&part, data.bytes());
+                data.recycle(pool);
             } else {
-                let (part, frame) = self.window.fetch(&part);
-                let (mut buffer, len) = (pool.take(part.len() as usize), part.len() as usize);
-                frame.pack(&part, &mut buffer);
-                let reply = Outgoing::owned(job, (rank, Kind::Body), buffer, len);
-                self.replies.push_back((part.len(), reply));
+                let (part, image) = self.buffer.fetch(&part);
+                let (mut packed, len) = (pool.take(part.len() as usize), part.len() as usize);
+                image.pack(&part, &mut packed);
+                let send = SendRequest::owned(context, rank, MessageKind::Data, packed, len);
+                self.replies.push_back(Reply { bytes: part.len(), send });
             }
         } else {
-            let position = job.part.bytes_before(share.start);
-            let part = job.part.slice(position, share.bytes);
-            if job.direction == Direction::Write {
-                memory.copy_to(position, &part, self.window.claim(&part));
+            let position = context.part.bytes_before(share.start);
+            let part = context.part.slice(position, share.bytes);
+            if context.direction == Direction::Write {
+                memory.copy_to(position, &part, self.buffer.stage(&part));
                 self.own_bytes += part.len();
             } else {
-                let (part, frame) = self.window.fetch(&part);
-                memory.copy_from(position, &part, frame);
+                let (part, image) = self.buffer.fetch(&part);
+                memory.copy_from(position, &part, image);
                 self.own_bytes += part.len();
             }
         }
         self.left_in_round -= 1;
-        if self.left_in_round == 0 && job.direction == Direction::Write {
-            self.window.store();
+        if self.left_in_round == 0 && context.direction == Direction::Write {
+            self.buffer.flush();
         }
     }
 }

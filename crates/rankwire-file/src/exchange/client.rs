@@ -1,55 +1,57 @@
-//! A rank's side of the exchange with other ranks' domains.
+//! The client's side of the exchange: a rank's shares of the domains that other ranks aggregate.
 
 use std::collections::VecDeque;
 
 use rankwire_sieve::hooks::Direction;
 
-use super::head::HeadWriter;
-use super::message::{Incoming, Kind, Outgoing};
-use super::pool::Pool;
-use super::{Job, Memory, or_fail};
-use crate::plan::{Itinerary, Share};
+use super::context::{ExchangeContext, or_fail};
+use super::descriptor::DescriptorEncoder;
+use super::memory::UserBuffer;
+use super::message::{MessageKind, RecvRequest, SendRequest};
+use super::pool::MessagePool;
+use crate::plan::{ClientSchedule, ScheduledShare, Share};
 
 pub(super) struct Client<'a> {
-    job: &'a Job<'a>,
-    itinerary: Itinerary<'a>,
-    writer: &'a mut HeadWriter,
-    flights: VecDeque<Flight>,
+    context: &'a ExchangeContext<'a>,
+    schedule: ClientSchedule<'a>,
+    encoder: &'a mut DescriptorEncoder,
+    pending: VecDeque<PendingShare>,
     bytes_in_flight: u64,
     transferred: u64,
 }
 
-/// A share on its way.
-struct Flight {
+/// A share whose messages are in flight.
+struct PendingShare {
     position: u64,
     bytes: u64,
-    head: Outgoing,
-    body: Body,
+    descriptor: SendRequest,
+    data: DataRequest,
 }
 
-enum Body {
-    Written(Outgoing),
-    Read(Incoming),
+/// The data message of a share: sent in a write, and received in a read.
+enum DataRequest {
+    Send(SendRequest),
+    Recv(RecvRequest),
 }
 
 impl<'a> Client<'a> {
     pub(super) fn new(
-        job: &'a Job<'a>,
-        itinerary: Itinerary<'a>,
-        writer: &'a mut HeadWriter,
+        context: &'a ExchangeContext<'a>,
+        schedule: ClientSchedule<'a>,
+        encoder: &'a mut DescriptorEncoder,
     ) -> Self {
         Self {
-            job,
-            itinerary,
-            writer,
-            flights: VecDeque::new(),
+            context,
+            schedule,
+            encoder,
+            pending: VecDeque::new(),
             bytes_in_flight: 0,
             transferred: 0,
         }
     }
 
     pub(super) fn is_done(&self) -> bool {
-        self.flights.is_empty() && self.itinerary.is_empty()
+        self.pending.is_empty() && self.schedule.is_empty()
     }
 
     /// The bytes that have reached an aggregator, or come from one.
@@ -57,64 +59,76 @@ impl<'a> Client<'a> {
         self.transferred
     }
 
-    /// Ends the flights that are done, starts as many as there is room for, and says whether there
-    /// were any.
-    pub(super) fn advance(&mut self, memory: &mut Memory<'_>, pool: &mut Pool) -> bool {
-        let mut moved = false;
-        for _ in 0..self.flights.len() {
-            let Some(mut flight) = self.flights.pop_front() else { break };
-            let arrived = match &mut flight.body {
-                Body::Written(body) => body.is_done(),
-                Body::Read(body) => body.poll(self.job, pool),
+    /// Finishes the shares whose messages are done, and starts as many as there is room for.
+    /// Returns whether it made progress.
+    pub(super) fn advance(&mut self, memory: &mut UserBuffer<'_>, pool: &mut MessagePool) -> bool {
+        let mut progressed = false;
+        for _ in 0..self.pending.len() {
+            let Some(mut share) = self.pending.pop_front() else { break };
+            let arrived = match &mut share.data {
+                DataRequest::Send(data) => data.is_done(),
+                DataRequest::Recv(data) => data.poll(self.context, pool),
             };
-            if arrived && flight.head.is_done() {
-                self.land(flight, memory, pool);
-                moved = true;
+            if arrived && share.descriptor.is_done() {
+                self.finish_share(share, memory, pool);
+                progressed = true;
             } else {
-                self.flights.push_back(flight);
+                self.pending.push_back(share);
             }
         }
-        while self.job.has_room(self.flights.len(), self.bytes_in_flight)
-            && let Some((domain, share, next)) = self.itinerary.next()
+        while self.context.has_room(self.pending.len(), self.bytes_in_flight)
+            && let Some(scheduled) = self.schedule.next()
         {
-            self.launch(self.job.aggregators[domain], (share, next), memory, pool);
-            moved = true;
+            self.start_share(scheduled, memory, pool);
+            progressed = true;
         }
-        moved
+        progressed
     }
 
-    fn launch(
+    fn start_share(
         &mut self,
-        aggregator: usize,
-        (Share { start, bytes, .. }, next): (Share, Share),
-        memory: &mut Memory<'_>,
-        pool: &mut Pool,
+        scheduled: ScheduledShare,
+        memory: &mut UserBuffer<'_>,
+        pool: &mut MessagePool,
     ) {
-        let job = self.job;
-        let position = job.part.bytes_before(start);
-        let head = or_fail(self.writer.write(aggregator, &job.part.slice(position, bytes), next));
-        let (head_len, range) = (head.len(), (position, bytes as usize));
-        let head = Outgoing::owned(job, (aggregator, Kind::Head), head, head_len);
-        let body = match job.direction {
-            Direction::Write => Body::Written(memory.send(job, aggregator, range, pool)),
-            Direction::Read => Body::Read(memory.receive(job, aggregator, range)),
+        let ScheduledShare { domain, share: Share { start, bytes, .. }, next } = scheduled;
+        let context = self.context;
+        let aggregator = context.aggregators[domain];
+        let position = context.part.bytes_before(start);
+        let descriptor =
+            or_fail(self.encoder.encode(aggregator, &context.part.slice(position, bytes), next));
+        let (kind, len) = (MessageKind::Descriptor, descriptor.len());
+        let descriptor = SendRequest::owned(context, aggregator, kind, descriptor, len);
+        let len = bytes as usize;
+        let data = match context.direction {
+            Direction::Write => {
+                DataRequest::Send(memory.send(context, aggregator, position, len, pool))
+            }
+            Direction::Read => {
+                DataRequest::Recv(memory.receive(context, aggregator, position, len))
+            }
         };
         self.bytes_in_flight += bytes;
-        self.flights.push_back(Flight { position, bytes, head, body });
+        self.pending.push_back(PendingShare { position, bytes, descriptor, data });
     }
 
-    fn land(&mut self, flight: Flight, memory: &mut Memory<'_>, pool: &mut Pool) {
-        self.bytes_in_flight -= flight.bytes;
-        match flight.body {
-            Body::Written(body) => {
-                self.transferred += flight.bytes;
-                body.recycle(pool);
+    fn finish_share(
+        &mut self,
+        share: PendingShare,
+        memory: &mut UserBuffer<'_>,
+        pool: &mut MessagePool,
+    ) {
+        self.bytes_in_flight -= share.bytes;
+        match share.data {
+            DataRequest::Send(data) => {
+                self.transferred += share.bytes;
+                data.recycle(pool);
             }
-            // It is short where the file ends.
-            Body::Read(body) => {
-                self.transferred += body.len() as u64;
-                memory.unpack(flight.position, body.bytes());
-                body.recycle(pool);
+            // The message is shorter than the share if the file ends within it.
+            DataRequest::Recv(data) => {
+                self.transferred += data.len() as u64;
+                memory.unpack(share.position, data.bytes());
+                data.recycle(pool);
             }
         }
     }

@@ -1,7 +1,8 @@
 //! Which bytes of a round are written: the union of the pieces of its shares.
 //!
 //! Each share is marked in a mask, which costs about as much as copying it. Often, though, all
-//! shares repeat at one stride and fit together like tiles. Then one period stands for all others.
+//! shares repeat a pattern at the same stride. If one period of those *tiles* has no hole, no other
+//! has, so only that period and the two ends of the span need to be marked.
 
 use std::ops::Range;
 use std::sync::{Arc, Weak};
@@ -9,34 +10,34 @@ use std::sync::{Arc, Weak};
 use memchr::{memchr, memrchr};
 use rankwire_layout::{Kind, Node};
 
-use super::buffer::Buffer;
-use crate::plan::{Part, Round};
+use super::span_buffer::SpanBuffer;
+use crate::plan::{FilePart, RoundSummary};
 
 #[derive(Debug, Default)]
 pub(super) struct Coverage {
     span: Range<u64>,
     /// `0xFF` for each byte of the span that is marked, and all zero between rounds.
-    mask: Buffer,
-    /// Whether the round has no holes unless its shares overlap, and all of them so far repeat.
+    mask: SpanBuffer,
+    /// Whether the shares' bytes add up to the span, and all so far repeat at the same stride.
     may_tile: bool,
-    /// Those shares, which are not marked yet.
-    unmarked: Vec<(Part, Tile)>,
-    /// The last tiles that were seen to leave no hole.
-    seamless: Vec<Tile>,
+    /// The repeating shares, whose marking is put off while `may_tile` holds.
+    unmarked: Vec<(FilePart, Tile)>,
+    /// The last set of tiles whose period had no hole, so that later rounds skip that check.
+    known_full: Vec<Tile>,
 }
 
-/// What a share repeats, as if it went on for ever in both directions.
+/// The pattern that a share repeats, and where the repeats lie, whatever their number.
 #[derive(Clone, Debug)]
 struct Tile {
-    /// A weak pointer keeps an address from being reused, without keeping the lists behind it.
+    /// Compared by address. A weak pointer reserves the address, but not the node's offset lists.
     node: Weak<Node>,
     stride: u64,
-    /// The offset of its first byte, less a multiple of the stride.
+    /// The file offset of its first byte, modulo the stride.
     phase: u64,
 }
 
 impl Tile {
-    fn of(part: &Part) -> Option<Self> {
+    fn of(part: &FilePart) -> Option<Self> {
         let (origin, root) = part.layout().root();
         let Kind::Repeat { stride, child, .. } = root.kind() else { return None };
         let (node, stride) = (Arc::downgrade(child), *stride as u64);
@@ -51,18 +52,18 @@ impl PartialEq for Tile {
 }
 
 impl Coverage {
-    pub(super) fn begin(&mut self, round: &Round) {
+    pub(super) fn begin(&mut self, round: &RoundSummary) {
         self.span = round.span.clone();
         self.may_tile = round.bytes == round.span.end - round.span.start;
     }
 
-    pub(super) fn add(&mut self, part: &Part) {
+    pub(super) fn add(&mut self, part: &FilePart) {
         let stride = self.unmarked.first().map(|(_, tile)| tile.stride);
         match Tile::of(part).filter(|tile| stride.is_none_or(|stride| stride == tile.stride)) {
             Some(tile) if self.may_tile => self.unmarked.push((part.clone(), tile)),
             _ => {
                 self.may_tile = false;
-                self.mask.frame(&self.span).mark(part);
+                self.mask.image(&self.span).mark(part);
             }
         }
     }
@@ -73,24 +74,25 @@ impl Coverage {
             self.unmarked.clear();
             return inspect(None);
         }
-        self.unmarked.drain(..).for_each(|(part, _)| self.mask.frame(&self.span).mark(&part));
-        let mask = self.mask.frame(&self.span).bytes;
+        self.unmarked.drain(..).for_each(|(part, _)| self.mask.image(&self.span).mark(&part));
+        let mask = self.mask.image(&self.span).bytes;
         let result = inspect(Some(mask));
         mask.fill(0);
         result
     }
 
-    /// Between the last share's start and the first one's end, the union repeats as the tiles do.
+    /// Whether the unmarked shares leave no hole in the span. Where all their spans overlap, the
+    /// union is periodic, so one period is checked. The rest is checked byte by byte.
     fn tiles_fill_span(&mut self) -> bool {
         let spans = self.unmarked.iter().map(|(part, _)| part.span());
         let common = spans.fold(self.span.clone(), |a, b| a.start.max(b.start)..a.end.min(b.end));
         let tiles: Vec<Tile> = self.unmarked.iter().map(|(_, tile)| tile.clone()).collect();
         let period = common.start..common.start + tiles[0].stride;
-        if tiles != self.seamless {
+        if tiles != self.known_full {
             if period.end > common.end || !self.fills(period) {
                 return false;
             }
-            self.seamless = tiles;
+            self.known_full = tiles;
         }
         self.fills(self.span.start..common.start) && self.fills(common.end..self.span.end)
     }
@@ -99,7 +101,7 @@ impl Coverage {
     fn fills(&mut self, range: Range<u64>) -> bool {
         for (part, _) in &self.unmarked {
             let [from, to] = [range.start, range.end].map(|offset| part.bytes_before(offset));
-            self.mask.frame(&self.span).mark(&part.slice(from, to - from));
+            self.mask.image(&self.span).mark(&part.slice(from, to - from));
         }
         let mask = self.mask.within(&self.span, &range);
         let full = memchr(0, mask).is_none();
@@ -108,9 +110,14 @@ impl Coverage {
     }
 }
 
-/// The first marked bytes from `from` on that no hole wider than `gap` divides, and whether they
-/// have any hole. It jumps a whole gap at a time, so narrow holes are not visited one by one.
-pub(super) fn next_stretch(mask: &[u8], from: usize, gap: usize) -> Option<(Range<usize>, bool)> {
+/// The next range to write in one call, and whether it has holes. It runs from the first marked
+/// byte at or after `from` to the next hole wider than `gap`. The search jumps `gap` bytes at a
+/// time, so narrow holes are not visited one by one.
+pub(super) fn next_sieve_range(
+    mask: &[u8],
+    from: usize,
+    gap: usize,
+) -> Option<(Range<usize>, bool)> {
     let hole_from = |at: usize| memchr(0, &mask[at..]).map_or(mask.len(), |found| at + found);
     let start = from + memchr(0xFF, &mask[from..])?;
     let first_hole = hole_from(start);
@@ -128,16 +135,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn stretches_end_only_at_holes_wider_than_the_gap() {
+    fn sieve_ranges_end_only_at_holes_wider_than_the_gap() {
         let mask: Vec<u8> =
             "..##.#...###..#.".bytes().map(|c| 0xFF * u8::from(c == b'#')).collect();
-        let stretches = |gap: usize| -> Vec<(Range<usize>, bool)> {
-            let after = |(last, _): &(Range<usize>, bool)| next_stretch(&mask, last.end, gap);
-            std::iter::successors(next_stretch(&mask, 0, gap), after).collect()
+        let sieve_ranges = |gap: usize| -> Vec<(Range<usize>, bool)> {
+            let after = |(last, _): &(Range<usize>, bool)| next_sieve_range(&mask, last.end, gap);
+            std::iter::successors(next_sieve_range(&mask, 0, gap), after).collect()
         };
-        assert_eq!(stretches(0), [(2..4, false), (5..6, false), (9..12, false), (14..15, false)]);
-        assert_eq!(stretches(1), [(2..6, true), (9..12, false), (14..15, false)]);
-        assert_eq!(stretches(2), [(2..6, true), (9..15, true)]);
-        assert_eq!(stretches(usize::MAX), [(2..15, true)]);
+        assert_eq!(
+            sieve_ranges(0),
+            [(2..4, false), (5..6, false), (9..12, false), (14..15, false)]
+        );
+        assert_eq!(sieve_ranges(1), [(2..6, true), (9..12, false), (14..15, false)]);
+        assert_eq!(sieve_ranges(2), [(2..6, true), (9..15, true)]);
+        assert_eq!(sieve_ranges(usize::MAX), [(2..15, true)]);
     }
 }

@@ -1,100 +1,128 @@
-//! The two phases of a collective call: messages between ranks, and an aggregator's file I/O.
+//! Two-phase collective I/O: messages between ranks, and an aggregator's file I/O.
 //!
-//! For each share, a rank sends its aggregator a *head*, which says where the bytes lie. The *body*
-//! holds the bytes, and follows the head in a write or answers it in a read. A rank's share of its
-//! own domain is copied without a message. Every rank is a client and an aggregator in turn, and
-//! keeps a few messages in flight as each, so that the network works while it waits for the disk.
+//! For each share, a *client* sends the aggregator a *descriptor*, which says where the bytes lie
+//! in the file and announces the client's next share of that domain. The bytes travel in a *data*
+//! message. A rank's share of its own domain is copied without a message.
+//!
+//! Every rank is a client, and may be an aggregator too. It alternates between the two roles and
+//! keeps a few shares in flight in each, so that the network works while it waits for the disk.
+//!
+//! The steps between `====` are collectives of the whole group, which the caller of [`run`] makes.
+//!
+//! # Write
+//!
+//! ```text
+//! client                             aggregator                           file
+//!   |==== agree on the call =============|                                  |
+//!   |==== all-gather: spans =============|  (fixes the file domains)        |
+//!   |==== all-to-all: first shares ======|                                  |
+//!   |                                    |                                  |
+//!   |  for each round, and each client with a share in it, in rank order:   |
+//!   |---- descriptor, next share ------->|                                  |
+//!   |---- data (synchronous send) ------>|  unpack to the collective buffer |
+//!   |                                    |                                  |
+//!   |  after the last share of the round:|---- lock ----------------------->|
+//!   |                                    |<--- read, only to fill holes ----|
+//!   |                                    |---- write, unlock -------------->|
+//!   |                                    |                                  |
+//!   |  ranks that do not interleave write their own bytes ----------------->|
+//!   |==== agree on the outcome ==========|                                  |
+//! ```
+//!
+//! # Read
+//!
+//! ```text
+//! client                             aggregator                           file
+//!   |==== the same three collectives ====|                                  |
+//!   |                                    |                                  |
+//!   |  for each round, and each client with a share in it, in rank order:   |
+//!   |---- descriptor, next share ------->|                                  |
+//!   |                                    |<--- read: once for a dense round,|
+//!   |                                    |     else for each share ---------|
+//!   |<--- data (short at end of file) ---|  pack from the collective buffer |
+//!   |                                    |                                  |
+//!   |  ranks that read independently read their own bytes <-----------------|
+//!   |==== agree on the outcome ==========|                                  |
+//! ```
 
 mod aggregator;
-mod buffer;
 mod client;
+mod collective_buffer;
+mod context;
 mod coverage;
-mod head;
+mod descriptor;
 mod memory;
 mod message;
 mod pool;
-mod window;
+mod span_buffer;
 
-use std::fmt::Display;
-
-use rankwire_group::hooks::{Operation, fail, step};
-use rankwire_sieve::hooks::Direction;
+use rankwire_group::hooks::step;
 use rankwire_sieve::{self as sieve, SievedFile, Stats};
 
 use self::aggregator::Aggregator;
 use self::client::Client;
-use self::head::{HeadReader, HeadWriter};
-pub(crate) use self::memory::Memory;
-use self::pool::Pool;
-use self::window::{Window, WindowBuffers};
-use crate::plan::{Domains, Itinerary, Part, Schedule, Share};
+use self::collective_buffer::{CollectiveBuffer, RoundBuffers};
+pub(crate) use self::context::ExchangeContext;
+use self::descriptor::{DescriptorDecoder, DescriptorEncoder};
+pub(crate) use self::memory::UserBuffer;
+use self::pool::MessagePool;
+use crate::plan::{AggregatorSchedule, ClientSchedule, Share};
 
-/// The most shares that a client or an aggregator has in flight.
-const SHARES_IN_FLIGHT: usize = 32;
-/// It starts no more of them once they fill this many buffers: one in use, and one on its way.
-const BUFFERS_IN_FLIGHT: u64 = 2;
-
-/// What a file keeps from call to call to save work.
+/// The buffers and cached patterns that a file reuses from call to call.
 #[derive(Debug, Default)]
 pub(crate) struct Scratch {
-    writer: HeadWriter,
-    reader: HeadReader,
-    pool: Pool,
-    window: WindowBuffers,
+    encoder: DescriptorEncoder,
+    decoder: DescriptorDecoder,
+    pool: MessagePool,
+    buffers: RoundBuffers,
 }
 
-/// What stays the same throughout one exchange.
-pub(crate) struct Job<'a> {
-    pub(crate) operation: Operation<'a>,
-    pub(crate) direction: Direction,
-    pub(crate) aggregators: &'a [usize],
-    pub(crate) domains: Domains,
-    /// This rank's bytes of the file.
-    pub(crate) part: &'a Part,
+/// What one rank has done in an exchange.
+pub(crate) struct Transferred {
+    /// The system calls that it made as an aggregator.
+    pub(crate) stats: Stats,
+    /// The bytes of its own request that were read or written.
+    pub(crate) bytes: u64,
 }
 
-impl Job<'_> {
-    fn rank(&self) -> usize {
-        self.operation.wire().rank()
-    }
-
-    /// Whether one more share may join so many, of so many bytes, in flight.
-    fn has_room(&self, shares: usize, bytes: u64) -> bool {
-        shares < SHARES_IN_FLIGHT && bytes < BUFFERS_IN_FLIGHT * self.domains.buffer()
-    }
-}
-
-/// Serves this rank's `firsts` and all that follow them, and as an aggregator the shares that are
-/// `expected` of each rank. Returns the system calls made, and the bytes of its part transferred.
+/// Runs this rank's client and aggregator until both are done.
 ///
-/// After an error of the file system, the messages still run their course, so nobody hangs.
+/// `firsts` holds this rank's first share of each domain, with the domain's index. `expected` holds
+/// each rank's first share of the domain that this rank aggregates.
+///
+/// After an error of the file system, all messages are still exchanged, so no rank hangs.
 pub(crate) fn run(
-    job: &Job<'_>,
-    (firsts, expected): (Vec<(usize, Share)>, Vec<Share>),
-    mut memory: Memory<'_>,
+    context: &ExchangeContext<'_>,
+    firsts: Vec<(usize, Share)>,
+    expected: Vec<Share>,
+    mut memory: UserBuffer<'_>,
     file: &mut SievedFile,
-    Scratch { writer, reader, pool, window }: &mut Scratch,
-) -> Result<(Stats, u64), sieve::Error> {
-    let remote = firsts.into_iter().filter(|&(domain, _)| job.aggregators[domain] != job.rank());
-    let itinerary = Itinerary::new(job.part, job.domains, remote.map(|(_, share)| share));
-    writer.begin(job.part.layout(), job.domains.buffer(), job.operation.wire().size());
-    pool.keep(4 * job.domains.buffer() as usize);
-    let window = Window::new(file, job.direction, window);
-    let mut client = Client::new(job, itinerary, writer);
-    let mut aggregator = Aggregator::new(job, Schedule::new(job.domains, expected), reader, window);
-    // MPI uses `memory` until both are done. Only their `advance` can panic, and within a wait that
-    // ends the job without unwinding.
+    Scratch { encoder, decoder, pool, buffers }: &mut Scratch,
+) -> Result<Transferred, sieve::Error> {
+    let remote =
+        firsts.into_iter().filter(|&(domain, _)| context.aggregators[domain] != context.rank());
+    let schedule =
+        ClientSchedule::new(context.part, context.domains, remote.map(|(_, share)| share));
+    encoder.begin(context.part.layout(), context.domains.buffer(), context.operation.wire().size());
+    pool.set_limit(4 * context.domains.buffer() as usize);
+    let buffer = CollectiveBuffer::new(file, context.direction, buffers);
+    let mut client = Client::new(context, schedule, encoder);
+    let mut aggregator = Aggregator::new(
+        context,
+        AggregatorSchedule::new(context.domains, expected),
+        decoder,
+        buffer,
+    );
+    // MPI uses `memory` until both are done. Unwinding cannot free it early: only `advance` can
+    // panic, and a panic inside `wait` aborts the MPI job.
     while !(client.is_done() && aggregator.is_done()) {
-        job.operation.wait(|_| {
-            let moved = client.advance(&mut memory, pool) | aggregator.advance(&mut memory, pool);
-            moved.then_some(())
+        context.operation.wait(|_| {
+            let progressed =
+                client.advance(&mut memory, pool) | aggregator.advance(&mut memory, pool);
+            progressed.then_some(())
         });
         step();
     }
-    aggregator.finish().map(|(stats, own)| (stats, own + client.transferred()))
-}
-
-/// Ends the job on a failure of MPI or of the protocol, after which peers would wait for ever.
-fn or_fail<T>(result: Result<T, impl Display>) -> T {
-    result.unwrap_or_else(|cause| fail(&format_args!("collective I/O: {cause}")))
+    let bytes = client.transferred() + aggregator.own_bytes();
+    aggregator.finish().map(|stats| Transferred { stats, bytes })
 }

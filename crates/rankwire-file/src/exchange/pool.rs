@@ -3,21 +3,23 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-/// More than can be in flight at a time.
-const MOST_KEPT: usize = 4 * super::SHARES_IN_FLIGHT;
+use super::context::SHARES_IN_FLIGHT;
+
+/// The most free buffers to keep, which is more than can be in flight at a time.
+const MOST_KEPT: usize = 4 * SHARES_IN_FLIGHT;
 
 /// Buffers whose lengths are powers of two.
 #[derive(Default)]
-pub(super) struct Pool {
+pub(super) struct MessagePool {
     /// The most recently used one is last.
     free: VecDeque<Vec<u8>>,
     bytes: usize,
     limit: usize,
 }
 
-impl Pool {
-    /// Sets how many bytes may lie idle.
-    pub(super) fn keep(&mut self, bytes: usize) {
+impl MessagePool {
+    /// Sets the most bytes to keep in free buffers.
+    pub(super) fn set_limit(&mut self, bytes: usize) {
         self.limit = bytes;
     }
 
@@ -40,7 +42,7 @@ impl Pool {
     }
 }
 
-impl fmt::Debug for Pool {
+impl fmt::Debug for MessagePool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} bytes", self.bytes)
     }

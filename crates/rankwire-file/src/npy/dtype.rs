@@ -3,8 +3,8 @@
 use npyz::{DType, Endianness, Field, TypeChar};
 use rankwire_layout::{Form, Scalar, Shape};
 
-/// The dimensions that an element adds to an array, and what is left of it without them.
-pub(super) fn peel(mut shape: &Shape) -> (Vec<usize>, &Shape) {
+/// Splits an element such as `[[f64; 3]; 2]` into its dimensions, `[2, 3]`, and its item, `f64`.
+pub(super) fn split_dimensions(mut shape: &Shape) -> (Vec<usize>, &Shape) {
     let mut dimensions = Vec::new();
     while let Form::Array(item, len) = shape.form {
         dimensions.push(len);

@@ -1,6 +1,7 @@
 //! The header of a `.npy` file.
 
 use std::fmt;
+use std::ops::Range;
 
 use npyz::{DType, WriteOptions, WriterBuilder};
 use rankwire_layout::{Element, Order, Selection, Shape};
@@ -11,7 +12,7 @@ use crate::error::Error;
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// The magic string, the version, and the longest form of the text's length.
 pub(super) const PREAMBLE: usize = 12;
-/// NumPy itself refuses a hundredth of this, unless it is told to trust the file.
+/// The longest header to accept. NumPy's default limit is about a hundredth of this.
 pub(super) const LONGEST: usize = 1 << 20;
 /// The parser recurses and backtracks at every bracket. This admits six levels of structs.
 const DEEPEST: usize = 16;
@@ -48,8 +49,8 @@ impl NpyHeader {
     }
 
     fn of_elements(element: &Shape, shape: &[usize], order: Order) -> Result<Self, Error> {
-        let (inner, item) = dtype::peel(element);
-        let shape = widen(shape, &inner, order);
+        let (inner, item) = dtype::split_dimensions(element);
+        let shape = join_dimensions(shape, &inner, order);
         let header = dtype::of(item).and_then(|dtype| {
             let fortran = order == Order::Fortran;
             let bytes = WriteOptions::new_header_only()
@@ -66,7 +67,7 @@ impl NpyHeader {
 
     /// Parses the start of a file, which holds the whole header unless that is damaged.
     pub(super) fn parse(start: &[u8]) -> Result<Self, String> {
-        let (version, text_start, end) = measure(start)?;
+        let Preamble { version, text: Range { start: text_start, end } } = parse_preamble(start)?;
         let Some(text) = start.get(text_start..end) else {
             return Err(format!("its header has {end} bytes, but the file only {}", start.len()));
         };
@@ -145,23 +146,29 @@ pub(super) fn tuple(shape: &[usize]) -> String {
     format!("({}{})", lengths.join(", "), if shape.len() == 1 { "," } else { "" })
 }
 
-/// A value for each dimension of an array, joined by those for the dimensions of its elements,
-/// which change faster.
-pub(super) fn widen(outer: &[usize], inner: &[usize], order: Order) -> Vec<usize> {
+/// Joins the dimensions of an array with the `inner` ones of its elements. Those vary fastest, so
+/// they come last in C order, and first and reversed in Fortran order.
+pub(super) fn join_dimensions(outer: &[usize], inner: &[usize], order: Order) -> Vec<usize> {
     match order {
         Order::C => [outer, inner].concat(),
         Order::Fortran => inner.iter().rev().chain(outer).copied().collect(),
     }
 }
 
-/// The lengths of a shape, none of whose products overflows.
+/// The lengths of a shape as `u64`, or an error if the product of those above zero overflows.
 fn lengths(shape: &[usize]) -> Result<Vec<u64>, String> {
     shape.iter().try_fold(1_usize, |all, &len| all.checked_mul(len.max(1))).ok_or(TOO_LARGE)?;
     Ok(shape.iter().map(|&len| len as u64).collect())
 }
 
-/// From the first [`PREAMBLE`] bytes of a file: the version, and where the text starts and ends.
-pub(super) fn measure(start: &[u8]) -> Result<(u8, usize, usize), String> {
+/// What the first [`PREAMBLE`] bytes of a file say.
+pub(super) struct Preamble {
+    version: u8,
+    /// Where the header's text lies in the file.
+    pub(super) text: Range<usize>,
+}
+
+pub(super) fn parse_preamble(start: &[u8]) -> Result<Preamble, String> {
     let (version, text_start, len) = match start.strip_prefix(MAGIC) {
         Some(&[1, 0, a, b, ..]) => (1, 10, u16::from_le_bytes([a, b]).into()),
         Some(&[version @ (2 | 3), 0, a, b, c, d, ..]) => {
@@ -180,13 +187,13 @@ pub(super) fn measure(start: &[u8]) -> Result<(u8, usize, usize), String> {
     if len > LONGEST {
         return Err(format!("its header has {len} bytes, and the limit is {LONGEST}"));
     }
-    Ok((version, text_start, text_start + len))
+    Ok(Preamble { version, text: text_start..text_start + len })
 }
 
 /// Refuses what would overflow the parser's stack or its arithmetic.
 fn check_limits(text: &str) -> Result<(), String> {
     let (mut depth, mut quote, mut escaped) = (0_usize, None, false);
-    // The digits outside quotes of what lies directly in the dictionary's values: the shape's.
+    // Collects the unquoted text at bracket depth 2, where the only numbers are the shape's.
     let mut shape = String::new();
     for character in text.chars() {
         match (quote, character) {

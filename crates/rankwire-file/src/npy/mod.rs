@@ -19,7 +19,8 @@ impl SharedFile {
     /// Makes the file the `.npy` array from which the members select. Collective.
     ///
     /// Elements that nobody selects keep what the file held, which in a new file is zero. Where
-    /// members overlap, the highest wins. The header comes last, so NumPy refuses a new file whose writing has failed.
+    /// members overlap, the highest wins. The header comes last, so NumPy refuses a new file whose
+    /// writing has failed.
     ///
     /// # Errors
     ///
@@ -30,9 +31,9 @@ impl SharedFile {
         data: &[T],
     ) -> Result<Stats, Error> {
         let header = agree(&self.group, "write_npy_all", NpyHeader::of(selection))?;
-        let asked = Request::selected(header.data_start(), selection, data, Direction::Write);
+        let request = Request::selected(header.data_start(), selection, data, Direction::Write);
         let stats =
-            self.write_together("write_npy_all", detailed(&header.to_string()), asked, data)?;
+            self.write_collectively("write_npy_all", detailed(&header.to_string()), request, data)?;
         self.on_root("write_npy_all", |file| write_header(file, &header))?;
         Ok(stats)
     }
@@ -52,11 +53,11 @@ impl SharedFile {
         data: &mut [T],
     ) -> Result<Stats, Error> {
         let found = self.header("read_npy_all")?;
-        let asked = agree(&self.group, "read_npy_all", self.request(&found, selection, data))?;
-        let stats = self.read_together("read_npy_all", Call::default(), Ok(asked), data)?;
+        let request = agree(&self.group, "read_npy_all", self.request(&found, selection, data))?;
+        let stats = self.read_collectively("read_npy_all", Call::default(), Ok(request), data)?;
         let whole = match stats.missing_bytes() {
             0 => Ok(stats),
-            _ => Err(self.refuse("it was cut short while it was being read".into())),
+            _ => Err(self.npy_error("it was cut short while it was being read".into())),
         };
         agree(&self.group, "read_npy_all", whole)
     }
@@ -81,19 +82,19 @@ impl SharedFile {
         self.on_root("write_npy_header_all", |file| write_header(file, header))
     }
 
-    /// The root reads the bytes, and every member comes to the same verdict on them.
+    /// The root reads and broadcasts the header, and every member parses it, so all fail alike.
     fn header(&mut self, name: &'static str) -> Result<NpyHeader, Error> {
         agree_on(&self.group, name, Call::default(), Ok(()))?;
         let (size, mut start) = self.on_root(name, |file| Ok((file.size()?, read_start(file)?)))?;
         let mut size = [size];
         self.group.broadcast(ROOT, &mut size)?;
         self.group.broadcast_vec(ROOT, &mut start)?;
-        let header = NpyHeader::parse(&start).map_err(|problem| self.refuse(problem))?;
+        let header = NpyHeader::parse(&start).map_err(|problem| self.npy_error(problem))?;
         let ([size], needed) = (size, header.file_size());
         if size < needed {
             let problem =
                 format!("it is cut short: {header} needs {needed} bytes, but it has {size}");
-            return Err(self.refuse(problem));
+            return Err(self.npy_error(problem));
         }
         Ok(header)
     }
@@ -104,15 +105,15 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Request, Error> {
-        let alike = placement::lies_alike(found, &NpyHeader::of(selection)?, selection);
-        let alike = alike.map_err(|problem| self.refuse(problem))?;
+        let same_order = placement::has_same_order(found, &NpyHeader::of(selection)?, selection);
+        let same_order = same_order.map_err(|problem| self.npy_error(problem))?;
         let request = Request::selected(found.data_start(), selection, data, Direction::Read)?;
-        let Some(block) = selection.block().filter(|_| !alike) else { return Ok(request) };
+        let Some(block) = selection.block().filter(|_| !same_order) else { return Ok(request) };
         let (file, memory) = placement::transposed(selection, block, found.order())?;
         Ok(Request::new(&View::new(found.data_start(), &file)?, 0, &memory, Direction::Read)?)
     }
 
-    fn refuse(&self, problem: String) -> Error {
+    fn npy_error(&self, problem: String) -> Error {
         Error::Npy { path: self.path().into(), problem }
     }
 }
@@ -122,7 +123,7 @@ fn write_header(file: &mut SievedFile, header: &NpyHeader) -> Result<(), sieve::
     file.write_view(&View::contiguous(0), 0, &header.bytes).map(drop)
 }
 
-/// The header, or as much of the file as it takes to say why it has none.
+/// Reads the header's bytes, or only the preamble if that is invalid.
 fn read_start(file: &mut SievedFile) -> Result<Vec<u8>, sieve::Error> {
     let mut read = |len: usize| {
         let mut bytes = vec![0_u8; len];
@@ -131,5 +132,6 @@ fn read_start(file: &mut SievedFile) -> Result<Vec<u8>, sieve::Error> {
         Ok(bytes)
     };
     let preamble = read(header::PREAMBLE)?;
-    header::measure(&preamble).map_or(Ok(preamble), |(_, _, end)| read(end.max(header::PREAMBLE)))
+    header::parse_preamble(&preamble)
+        .map_or(Ok(preamble), |found| read(found.text.end.max(header::PREAMBLE)))
 }

@@ -3,11 +3,11 @@
 use rankwire_layout::{self as layout, Block, Layout, Order, Selection};
 
 use super::dtype;
-use super::header::{NpyHeader, tuple, widen};
+use super::header::{NpyHeader, join_dimensions, tuple};
 
-/// Whether the `found` array lies in the file as the selection's does, whose header is `wanted`.
-/// If not, it is that array in the other order. Any other difference is an error.
-pub(super) fn lies_alike(
+/// Compares the header `found` in the file with the one `wanted` by the selection. Returns whether
+/// their elements are in the same order (C or Fortran). Any other difference is an error.
+pub(super) fn has_same_order(
     found: &NpyHeader,
     wanted: &NpyHeader,
     selection: &Selection,
@@ -40,9 +40,10 @@ pub(super) fn lies_alike(
     Ok(alike)
 }
 
-/// Whether the flat array of an index list is the `found` one with its dimensions run together.
+/// Whether the flat array of an index list is the `found` array, flattened.
 fn flattens(found: &NpyHeader, selection: &Selection) -> bool {
-    let inner = widen(&[], &dtype::peel(selection.element()).0, selection.order());
+    let inner =
+        join_dimensions(&[], &dtype::split_dimensions(selection.element()).0, selection.order());
     let outer = match selection.order() {
         Order::C => found.shape().strip_suffix(&*inner),
         Order::Fortran => found.shape().strip_prefix(&*inner),
@@ -56,16 +57,16 @@ pub(super) fn transposed(
     block: &Block,
     order: Order,
 ) -> Result<(Layout, Layout), layout::Error> {
-    let (inner, item) = dtype::peel(selection.element());
+    let (inner, item) = dtype::split_dimensions(selection.element());
     let (own, zeros) = (selection.order(), vec![0; inner.len()]);
-    let counts = widen(block.shape(), &inner, own);
+    let counts = join_dimensions(block.shape(), &inner, own);
     let item = Layout::of_shape(item)?;
-    let in_file = Block::new(widen(block.start(), &zeros, own), &counts)?;
-    let file = item.subarray(widen(selection.shape(), &inner, own), &in_file, order)?;
+    let in_file = Block::new(join_dimensions(block.start(), &zeros, own), &counts)?;
+    let file = item.subarray(join_dimensions(selection.shape(), &inner, own), &in_file, order)?;
 
-    // The dimensions as memory has them, the fastest first, are the file's in reverse.
+    // List the dimensions from the fastest in memory to the slowest. The file has the reverse.
     let mut dimensions: Vec<(usize, usize)> =
-        counts.into_iter().zip(widen(selection.memory_shape(), &inner, own)).collect();
+        counts.into_iter().zip(join_dimensions(selection.memory_shape(), &inner, own)).collect();
     if own == Order::C {
         dimensions.reverse();
     }

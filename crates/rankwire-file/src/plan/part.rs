@@ -1,4 +1,4 @@
-//! One rank's bytes of the file, and their cut into shares.
+//! One rank's bytes of the file, and how they are split into shares.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use rankwire_sieve::hooks::Request;
 
 use super::Domains;
 
-/// What an aggregator is told in advance of one rank's bytes in one window.
+/// One rank's bytes in one window, as they are announced to the aggregator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Element, Plain)]
 #[repr(C)]
 pub(crate) struct Share {
@@ -16,7 +16,7 @@ pub(crate) struct Share {
     /// One past the offset of its last.
     pub(crate) end: u64,
     pub(crate) bytes: u64,
-    /// Its pieces in the file.
+    /// The number of contiguous pieces that it has in the file.
     pub(crate) pieces: u64,
 }
 
@@ -25,17 +25,20 @@ impl Share {
     pub(crate) const NONE: Self = Self { start: 0, end: 0, bytes: 0, pieces: 0 };
 }
 
-/// A range of the packed stream of a layout that lies in the file. A *position* counts from the
-/// start of that range. All but [`is_ascending`](Self::is_ascending) need pieces that ascend.
+/// The bytes of the file that one rank accesses, or a slice of them: a range of the packed stream
+/// of a file layout. An *offset* counts bytes of the file, and a *position* counts packed bytes
+/// from the start of the range.
+///
+/// Methods that deal in offsets need a layout that [is ascending](Self::is_ascending).
 #[derive(Clone, Debug)]
-pub(crate) struct Part {
+pub(crate) struct FilePart {
     layout: Layout,
-    /// The offset of displacement 0.
+    /// The file offset of the layout's displacement 0.
     base: u64,
     stream: Range<u64>,
 }
 
-impl Part {
+impl FilePart {
     pub(crate) fn new(layout: Layout, base: u64, stream: Range<u64>) -> Self {
         assert!(stream.start <= stream.end && stream.end <= layout.size());
         Self { layout, base, stream }
@@ -73,7 +76,7 @@ impl Part {
         self.span_of(self.stream())
     }
 
-    /// The number of its bytes that lie before `offset`, which is the position of the next.
+    /// How many of its bytes lie before `offset`: the position of its first byte from there on.
     pub(crate) fn bytes_before(&self, offset: u64) -> u64 {
         let displacement = offset.min(i64::MAX as u64) as i64 - self.base as i64;
         let reached = self.layout.position_reaching(self.stream.start, displacement);
@@ -87,8 +90,8 @@ impl Part {
         Self { stream: start..start + len, ..self.clone() }
     }
 
-    /// The stretches of the file that hold it, and no hole wider than `gap`.
-    pub(crate) fn stretches(&self, gap: u64) -> impl Iterator<Item = Range<u64>> {
+    /// The ranges of the file that cover it, split at every hole wider than `gap`.
+    pub(crate) fn sieve_ranges(&self, gap: u64) -> impl Iterator<Item = Range<u64>> {
         let mut rest = self.stream();
         std::iter::from_fn(move || {
             let stop = self.layout.next_gap(rest.clone(), gap).unwrap_or(rest.end);
@@ -99,18 +102,19 @@ impl Part {
 
     /// The first share of each domain in which it has bytes, with the number of that domain.
     pub(crate) fn first_shares(&self, domains: &Domains) -> Vec<(usize, Share)> {
-        let following = |share: &Share| self.share_from(domains.around(share.start).end, domains);
+        let following =
+            |share: &Share| self.share_from(domains.containing(share.start).end, domains);
         let shares = std::iter::successors(self.share_from(0, domains), following);
         shares.map(|share| (domains.index(share.start), share)).collect()
     }
 
     /// The share that follows `share` in the same domain, or [`Share::NONE`].
     pub(crate) fn share_after(&self, share: &Share, domains: &Domains) -> Share {
-        let end = domains.around(share.start).end;
+        let end = domains.containing(share.start).end;
         self.share_from(share.end, domains).filter(|next| next.start < end).unwrap_or(Share::NONE)
     }
 
-    /// From its first byte at or after `offset` to the end of that byte's window.
+    /// The share from its first byte at or after `offset` to the end of that byte's window.
     fn share_from(&self, offset: u64, domains: &Domains) -> Option<Share> {
         let first = Some(self.stream.start + self.bytes_before(offset));
         let first = first.filter(|&first| first < self.stream.end)?;

@@ -1,4 +1,4 @@
-//! An aggregator's copy of the file for one round, and its system calls.
+//! The collective buffer: an aggregator's copy of one window of the file, and its system calls.
 //!
 //! The holes of a write are filled from the file only after its last share has arrived, so that no
 //! lock is held while ranks communicate.
@@ -8,25 +8,25 @@ use std::ops::Range;
 use rankwire_sieve::hooks::{Access, Direction};
 use rankwire_sieve::{Error, Lock, SievedFile, Stats};
 
-use super::buffer::Buffer;
-use super::coverage::{Coverage, next_stretch};
-use super::memory::Frame;
-use crate::plan::{Part, Round};
+use super::coverage::{Coverage, next_sieve_range};
+use super::memory::FileImage;
+use super::span_buffer::SpanBuffer;
+use crate::plan::{FilePart, RoundSummary};
 
 #[derive(Debug, Default)]
-pub(super) struct WindowBuffers {
-    data: Buffer,
-    /// What the file held, for the holes of a write.
-    old: Buffer,
+pub(super) struct RoundBuffers {
+    data: SpanBuffer,
+    /// The old contents of the file, for the read-modify-write of a round with holes.
+    old: SpanBuffer,
     coverage: Coverage,
 }
 
-pub(super) struct Window<'a> {
+pub(super) struct CollectiveBuffer<'a> {
     access: Access<'a>,
     direction: Direction,
-    /// The widest hole to pass over, unless none may be touched.
+    /// The widest hole that data sieving may cover, or `None` if sieving is off.
     gap: Option<u64>,
-    buffers: &'a mut WindowBuffers,
+    buffers: &'a mut RoundBuffers,
     span: Range<u64>,
     /// Whether a read has loaded the whole span.
     loaded: bool,
@@ -36,11 +36,11 @@ pub(super) struct Window<'a> {
     outcome: Result<(), Error>,
 }
 
-impl<'a> Window<'a> {
+impl<'a> CollectiveBuffer<'a> {
     pub(super) fn new(
         file: &'a mut SievedFile,
         direction: Direction,
-        buffers: &'a mut WindowBuffers,
+        buffers: &'a mut RoundBuffers,
     ) -> Self {
         let (gap, access) = (file.gap(direction), file.access());
         let (span, outcome) = (0..0, Ok(()));
@@ -51,8 +51,8 @@ impl<'a> Window<'a> {
         self.outcome.and_then(|()| self.access.finish())
     }
 
-    /// Moves to a round. A read loads all of it, unless a call for each piece would be cheaper.
-    pub(super) fn begin(&mut self, round: &Round) {
+    /// Starts a round. A read loads its whole span, unless the average hole is wider than `gap`.
+    pub(super) fn begin(&mut self, round: &RoundSummary) {
         (self.span, self.end_of_file) = (round.span.clone(), round.span.end);
         if self.direction == Direction::Write {
             return self.buffers.coverage.begin(round);
@@ -64,12 +64,12 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// As much of `part` as the file has, and a frame that holds it.
-    pub(super) fn fetch(&mut self, part: &Part) -> (Part, Frame<'_>) {
+    /// Reads `part` unless it is loaded. Returns it cut at the end of the file, and its image.
+    pub(super) fn fetch(&mut self, part: &FilePart) -> (FilePart, FileImage<'_>) {
         if !self.loaded {
-            part.stretches(self.gap.unwrap_or(0)).for_each(|stretch| self.load(stretch));
+            part.sieve_ranges(self.gap.unwrap_or(0)).for_each(|range| self.load(range));
         }
-        (part.slice(0, part.bytes_before(self.end_of_file)), self.buffers.data.frame(&self.span))
+        (part.slice(0, part.bytes_before(self.end_of_file)), self.buffers.data.image(&self.span))
     }
 
     fn load(&mut self, range: Range<u64>) {
@@ -83,51 +83,51 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// Notes that `part` is to be written, and returns the frame to put it in.
-    pub(super) fn claim(&mut self, part: &Part) -> Frame<'_> {
+    /// Records that `part` is to be written, and returns the image to copy its bytes into.
+    pub(super) fn stage(&mut self, part: &FilePart) -> FileImage<'_> {
         self.buffers.coverage.add(part);
-        self.buffers.data.frame(&self.span)
+        self.buffers.data.image(&self.span)
     }
 
-    /// Writes what has been claimed.
-    pub(super) fn store(&mut self) {
+    /// Ends a round of a write: writes all staged parts to the file.
+    pub(super) fn flush(&mut self) {
         let Self { access, gap, buffers, span, outcome, .. } = self;
-        let WindowBuffers { data, old, coverage } = &mut **buffers;
+        let RoundBuffers { data, old, coverage } = &mut **buffers;
         coverage.finish(|mask| {
             if outcome.is_ok() {
-                let written = write(access, data.frame(span), mask, *gap, old);
+                let written = write(access, data.image(span), mask, *gap, old);
                 *outcome = written.and(access.unlock());
             }
         });
     }
 }
 
-/// Writes the bytes of `frame` that `mask` marks, or all of them, and leaves their lock held.
+/// Writes the bytes of `image` that `mask` marks, or all of them, and leaves their lock held.
 fn write(
     access: &mut Access<'_>,
-    Frame { offset, bytes }: Frame<'_>,
+    FileImage { offset, bytes }: FileImage<'_>,
     mask: Option<&[u8]>,
     gap: Option<u64>,
-    old: &mut Buffer,
+    old: &mut SpanBuffer,
 ) -> Result<(), Error> {
     let span = offset..offset + bytes.len() as u64;
-    // Even without holes: a neighbour that sieves could write the old bytes back over these.
+    // Lock even without holes: another rank's read-modify-write could restore the old bytes here.
     let locked = access.lock(span.clone(), Lock::Exclusive)?;
     let Some(mask) = mask else { return access.write(offset, bytes) };
     let gap = gap.filter(|_| locked).unwrap_or(0).try_into().unwrap_or(usize::MAX);
     let mut from = 0;
-    while let Some((stretch, has_holes)) = next_stretch(mask, from, gap) {
-        let (offset, bytes) = (offset + stretch.start as u64, &mut bytes[stretch.clone()]);
+    while let Some((range, has_holes)) = next_sieve_range(mask, from, gap) {
+        let (offset, bytes) = (offset + range.start as u64, &mut bytes[range.clone()]);
         if has_holes {
-            let old = &mut old.frame(&span).bytes[stretch.clone()];
+            let old = &mut old.image(&span).bytes[range.clone()];
             let got = access.read(offset, old)?;
             old[got..].fill(0);
-            for ((new, &old), &mask) in bytes.iter_mut().zip(&*old).zip(&mask[stretch.clone()]) {
+            for ((new, &old), &mask) in bytes.iter_mut().zip(&*old).zip(&mask[range.clone()]) {
                 *new = (*new & mask) | (old & !mask);
             }
         }
         access.write(offset, bytes)?;
-        from = stretch.end;
+        from = range.end;
     }
     Ok(())
 }

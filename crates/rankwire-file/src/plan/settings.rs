@@ -1,0 +1,58 @@
+//! The tuning of collective I/O for one open file.
+
+use super::FilePart;
+use crate::hosts::Hosts;
+use crate::options::Options;
+
+/// Enough to fill a host's link to a parallel file system, and few enough to spare its servers.
+const AGGREGATORS_PER_HOST: usize = 4;
+/// A two-phase read copies a byte to the collective buffer, to a message, and to the user buffer.
+const COPIES_IN_EXCHANGE: u64 = 3;
+/// The kernel copies at least this many bytes in the time of a system call.
+const SYSTEM_CALL_BYTES: u64 = 4 << 10;
+
+/// The options, with their defaults filled in. They are the same on every member.
+#[derive(Debug)]
+pub(crate) struct Settings {
+    /// The rank of the aggregator of each file domain.
+    pub(crate) aggregators: Vec<usize>,
+    /// The size of the collective buffer.
+    pub(crate) buffer: usize,
+    pub(crate) stripe: u64,
+    pub(crate) always_exchange: bool,
+    /// Whether the file is on a local file system for every member.
+    pub(crate) local: bool,
+}
+
+impl Settings {
+    pub(crate) fn new(options: &Options, hosts: &Hosts, local: bool) -> Self {
+        // For a local file, the buffer should fit in the processor's cache. For a remote one, it
+        // should be large enough to hide the latency of a request to the server.
+        let (per_host, buffer, stripe) = match local {
+            true => (usize::MAX, 1 << 20, 4 << 10),
+            false => (AGGREGATORS_PER_HOST, 4 << 20, 1 << 20),
+        };
+        Self {
+            aggregators: hosts
+                .spread(options.aggregators.unwrap_or_else(|| hosts.count_at_most(per_host))),
+            buffer: options.buffer.unwrap_or(buffer),
+            stripe: options.stripe.unwrap_or(stripe),
+            always_exchange: options.always_exchange,
+            local,
+        }
+    }
+
+    /// Whether an independent read of `part` is cheaper than a two-phase read, even if it
+    /// interleaves with other ranks. `gap` is the widest hole that data sieving reads over.
+    ///
+    /// All ranks share the page cache of a local file. So an independent read wins if it costs no
+    /// more than [`COPIES_IN_EXCHANGE`] copied bytes for each useful one.
+    pub(crate) fn prefers_independent_read(&self, part: &FilePart, gap: u64) -> bool {
+        let (span, holes) = (part.span(), part.layout().pieces_in(part.stream()).saturating_sub(1));
+        let sieved =
+            if part.layout().widest_gap() <= gap { span.end - span.start } else { u64::MAX };
+        let piecewise = part.len().saturating_add(holes.saturating_mul(gap.max(SYSTEM_CALL_BYTES)));
+        let cheap = sieved.min(piecewise) <= part.len().saturating_mul(COPIES_IN_EXCHANGE);
+        cheap && self.local && !self.always_exchange
+    }
+}

@@ -5,17 +5,17 @@ use rankwire_file::{self as file, NpyHeader, SharedFile, View};
 
 use crate::collective::Collective;
 use crate::coverage;
+use crate::entry::EntryWriter;
 use crate::error::{Error, ErrorKind};
 use crate::manifest::Entry;
 use crate::source::Source;
-use crate::writer::Slot;
 
 pub(crate) fn write<T: Element>(
-    slot: &Slot<'_>,
+    entry: &EntryWriter<'_>,
     selection: &Selection,
     data: &[T],
 ) -> Result<Entry, Error> {
-    let Slot { call, name, .. } = slot;
+    let EntryWriter { call, name, .. } = entry;
     let header = check_fit(name, selection, data).and_then(|()| {
         NpyHeader::of(selection).map_err(|cause| Error::invalid(format_args!("{name:?}: {cause}")))
     });
@@ -24,7 +24,7 @@ pub(crate) fn write<T: Element>(
     call.compare(&header.to_string())?;
     coverage::check::<T>(call, name, selection)?;
 
-    let mut sink = slot.create("npy", header.file_size())?;
+    let mut sink = entry.create("npy", header.file_size())?;
     let mut file = SharedFile::create(call.group, sink.path()).map_err(Error::of_file)?;
     file.write_npy_all(selection, data).map_err(Error::of_file)?;
     file.sync().map_err(Error::of_file)?;

@@ -62,6 +62,7 @@ mod checksum;
 mod collective;
 mod coverage;
 mod draft;
+mod entry;
 mod error;
 mod folder;
 mod index;

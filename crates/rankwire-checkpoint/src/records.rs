@@ -8,19 +8,19 @@ use rankwire_codec::{Decode, Encode};
 use rankwire_file::group::Op;
 
 use crate::collective::ROOT;
+use crate::entry::EntryWriter;
 use crate::error::{Doing, Error};
 use crate::index::{self, parse_index};
 use crate::manifest::Entry;
 use crate::sink::Sink;
 use crate::source::{CHUNK, Source};
 use crate::value::{self, LIMITS};
-use crate::writer::Slot;
 
 /// The most records that are handled at once, so that their offsets fill no more than a chunk.
 const BATCH: usize = (CHUNK / index::STRIDE) as usize;
 
-pub(crate) fn write<T: Encode>(slot: &Slot<'_>, records: &[T]) -> Result<Entry, Error> {
-    let Slot { call, name, .. } = slot;
+pub(crate) fn write<T: Encode>(entry: &EntryWriter<'_>, records: &[T]) -> Result<Entry, Error> {
+    let EntryWriter { call, name, .. } = entry;
     let mut own = [records.len() as u64, 0];
     call.agree(encode(name, records, |bytes, _| {
         own[1] += bytes.len() as u64;
@@ -30,8 +30,8 @@ pub(crate) fn write<T: Encode>(slot: &Slot<'_>, records: &[T]) -> Result<Entry, 
     let mut before = own;
     call.group.exclusive_scan(&mut before, Op::Sum).map_err(Error::of_group)?;
 
-    let mut data = slot.create("records", size)?;
-    let mut index = slot.create("index", (count + 1) * index::STRIDE)?;
+    let mut data = entry.create("records", size)?;
+    let mut index = entry.create("index", (count + 1) * index::STRIDE)?;
     let start = if call.rank == ROOT { index.write(0, &0_u64.to_le_bytes()) } else { Ok(()) };
     let bytes = before[1]..before[1] + own[1];
     call.agree(

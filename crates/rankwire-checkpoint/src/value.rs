@@ -5,15 +5,18 @@ use std::path::Path;
 use rankwire_codec::hooks::{append_canonical, read_record};
 use rankwire_codec::{Decode, Encode, Limits};
 
+use crate::entry::EntryWriter;
 use crate::error::{Error, ErrorKind};
 use crate::manifest::Entry;
-use crate::writer::Slot;
 
 /// What has been saved must open, so only memory bounds its size.
 pub(crate) const LIMITS: Limits = Limits::new().with_size(usize::MAX);
 
-pub(crate) fn write<T: Encode + ?Sized>(slot: &Slot<'_>, value: &T) -> Result<Entry, Error> {
-    let Slot { call, name, .. } = slot;
+pub(crate) fn write<T: Encode + ?Sized>(
+    entry: &EntryWriter<'_>,
+    value: &T,
+) -> Result<Entry, Error> {
+    let EntryWriter { call, name, .. } = entry;
     let mut bytes = Vec::new();
     let encoded = append_canonical(value, &mut bytes, LIMITS);
     call.agree(
@@ -25,7 +28,7 @@ pub(crate) fn write<T: Encode + ?Sized>(slot: &Slot<'_>, value: &T) -> Result<En
         let hint = if has_serde { ", if only in the order of a hash map inside serde" } else { "" };
         Error::invalid(format_args!("the value {name:?} differs between ranks{hint}: {mismatch}"))
     })?;
-    let mut sink = slot.create("value", len as u64)?;
+    let mut sink = entry.create("value", len as u64)?;
     call.on_root(|| sink.write(0, &bytes))?;
     Ok(Entry::Value { r#type: T::describe().to_string(), data: sink.seal(call)? })
 }

@@ -9,11 +9,11 @@ use rankwire_file::layout::{Element, Selection};
 
 use crate::collective::Collective;
 use crate::draft::Draft;
+use crate::entry::EntryWriter;
 use crate::error::Error;
 use crate::folder::Folder;
 use crate::manifest::{Entry, Manifest};
 use crate::names::{Generation, Stems};
-use crate::sink::Sink;
 use crate::{array, records, value};
 
 /// A checkpoint that a group is saving. It replaces the folder's last one when it is
@@ -80,7 +80,7 @@ impl CheckpointWriter {
     ) -> Result<(), Error> {
         let (shape, order) = (selection.shape(), selection.order());
         let form = format!("{shape:?} x {} in {order:?} order", T::SHAPE);
-        self.write("write_array", name, &form, |slot| array::write(slot, selection, data))
+        self.write("write_array", name, &form, |entry| array::write(entry, selection, data))
     }
 
     /// Saves the list of all members' `records`, in the order of their ranks. Collective.
@@ -92,7 +92,7 @@ impl CheckpointWriter {
     /// If a record cannot be encoded, or the file system fails.
     pub fn write_records<T: Encode>(&mut self, name: &str, records: &[T]) -> Result<(), Error> {
         let form = T::describe().to_string();
-        self.write("write_records", name, &form, |slot| records::write(slot, records))
+        self.write("write_records", name, &form, |entry| records::write(entry, records))
     }
 
     /// Saves a value that all members have alike, such as a step number. Collective.
@@ -105,7 +105,7 @@ impl CheckpointWriter {
     /// fails. The order within a map or set counts only if it is encoded through serde.
     pub fn write_value<T: Encode + ?Sized>(&mut self, name: &str, value: &T) -> Result<(), Error> {
         let form = T::describe().to_string();
-        self.write("write_value", name, &form, |slot| value::write(slot, value))
+        self.write("write_value", name, &form, |entry| value::write(entry, value))
     }
 
     /// Makes this save the folder's checkpoint, durably, and then deletes the last one. Collective.
@@ -125,7 +125,7 @@ impl CheckpointWriter {
         operation: &'static str,
         name: &str,
         form: &str,
-        fill: impl FnOnce(&Slot<'_>) -> Result<Entry, Error>,
+        fill: impl FnOnce(&EntryWriter<'_>) -> Result<Entry, Error>,
     ) -> Result<(), Error> {
         let whole = self.check_whole();
         self.unfinished.get_or_insert_with(|| name.into());
@@ -136,7 +136,8 @@ impl CheckpointWriter {
             return Err(Error::invalid(format_args!("this save has an entry {name:?} already")));
         }
         let stem = self.stems.assign(name);
-        let entry = fill(&Slot { call, name, home: &self.home, draft: self.draft.as_ref(), stem })?;
+        let entry =
+            fill(&EntryWriter { call, name, home: &self.home, draft: self.draft.as_ref(), stem })?;
         self.manifest.entries.insert(name.into(), entry);
         self.unfinished = None;
         Ok(())
@@ -159,23 +160,5 @@ impl Drop for CheckpointWriter {
             let home = self.home.display();
             warn(&format_args!("{home} is deleted, as its writer is dropped without `commit`"));
         }
-    }
-}
-
-/// The place of the entry that is being written.
-pub(crate) struct Slot<'a> {
-    pub(crate) call: Collective<'a>,
-    pub(crate) name: &'a str,
-    home: &'a Path,
-    draft: Option<&'a Draft>,
-    stem: String,
-}
-
-impl Slot<'_> {
-    /// Creates one of the entry's files, which will have `size` bytes. Collective.
-    pub(crate) fn create(&self, extension: &str, size: u64) -> Result<Sink<'_>, Error> {
-        let file = format!("{}.{extension}", self.stem);
-        self.call.agree(self.draft.map_or(Ok(()), |draft| draft.add(&file)))?;
-        Ok(Sink::new(self.home, file, size))
     }
 }

@@ -206,7 +206,7 @@ impl SharedFile {
         // to be independent, as only ascending pieces can be split into shares.
         let gap = self.file.gap(Direction::Read).unwrap_or(0);
         let independent = memory.direction() == Direction::Read
-            && (!part.is_ascending() || settings.prefers_independent_read(&part, gap));
+            && (!part.is_ascending() || part.prefers_independent_read(settings, gap));
         let span = if independent { 0..0 } else { request.span() };
         let spans = group.all_gather(&[[span.start, span.end]])?;
         let Some(interleaved) = InterleavedRanks::find(spans, rank, settings.always_exchange)

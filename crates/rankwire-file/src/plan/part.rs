@@ -5,7 +5,12 @@ use std::ops::Range;
 use rankwire_layout::{Element, Layout, Plain};
 use rankwire_sieve::hooks::Request;
 
-use super::Domains;
+use super::{Domains, Settings};
+
+/// A two-phase read copies a byte to the collective buffer, to a message, and to the user buffer.
+const COPIES_IN_EXCHANGE: u64 = 3;
+/// The kernel copies at least this many bytes in the time of a system call.
+const SYSTEM_CALL_BYTES: u64 = 4 << 10;
 
 /// One rank's bytes in one window, as they are announced to the aggregator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Element, Plain)]
@@ -98,6 +103,19 @@ impl FilePart {
             let start = std::mem::replace(&mut rest.start, stop);
             (start < stop).then(|| self.span_of(start..stop))
         })
+    }
+
+    /// Whether an independent read is cheaper than a two-phase read, even if this part
+    /// interleaves with other ranks. `gap` is the widest hole that data sieving reads over.
+    ///
+    /// All ranks share the page cache of a local file. So an independent read wins if it costs no
+    /// more than [`COPIES_IN_EXCHANGE`] copied bytes for each useful one.
+    pub(crate) fn prefers_independent_read(&self, settings: &Settings, gap: u64) -> bool {
+        let (span, holes) = (self.span(), self.layout.pieces_in(self.stream()).saturating_sub(1));
+        let sieved = if self.layout.widest_gap() <= gap { span.end - span.start } else { u64::MAX };
+        let piecewise = self.len().saturating_add(holes.saturating_mul(gap.max(SYSTEM_CALL_BYTES)));
+        let cheap = sieved.min(piecewise) <= self.len().saturating_mul(COPIES_IN_EXCHANGE);
+        cheap && settings.local && !settings.always_exchange
     }
 
     /// The first share of each domain in which it has bytes, with the number of that domain.

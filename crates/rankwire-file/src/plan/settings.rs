@@ -1,15 +1,10 @@
 //! The tuning of collective I/O for one open file.
 
-use super::FilePart;
 use crate::hosts::Hosts;
 use crate::options::Options;
 
 /// Enough to fill a host's link to a parallel file system, and few enough to spare its servers.
 const AGGREGATORS_PER_HOST: usize = 4;
-/// A two-phase read copies a byte to the collective buffer, to a message, and to the user buffer.
-const COPIES_IN_EXCHANGE: u64 = 3;
-/// The kernel copies at least this many bytes in the time of a system call.
-const SYSTEM_CALL_BYTES: u64 = 4 << 10;
 
 /// The options, with their defaults filled in. They are the same on every member.
 #[derive(Debug)]
@@ -40,19 +35,5 @@ impl Settings {
             always_exchange: options.always_exchange,
             local,
         }
-    }
-
-    /// Whether an independent read of `part` is cheaper than a two-phase read, even if it
-    /// interleaves with other ranks. `gap` is the widest hole that data sieving reads over.
-    ///
-    /// All ranks share the page cache of a local file. So an independent read wins if it costs no
-    /// more than [`COPIES_IN_EXCHANGE`] copied bytes for each useful one.
-    pub(crate) fn prefers_independent_read(&self, part: &FilePart, gap: u64) -> bool {
-        let (span, holes) = (part.span(), part.layout().pieces_in(part.stream()).saturating_sub(1));
-        let sieved =
-            if part.layout().widest_gap() <= gap { span.end - span.start } else { u64::MAX };
-        let piecewise = part.len().saturating_add(holes.saturating_mul(gap.max(SYSTEM_CALL_BYTES)));
-        let cheap = sieved.min(piecewise) <= part.len().saturating_mul(COPIES_IN_EXCHANGE);
-        cheap && self.local && !self.always_exchange
     }
 }

@@ -143,7 +143,7 @@ fn only_a_local_read_that_is_dense_or_in_large_pieces_is_independent() {
     let remote = settings(2, 2, Options::new());
     let local = Settings { local: true, ..settings(2, 2, Options::new()) };
     let independent = |settings: &Settings, len, stride| {
-        settings.prefers_independent_read(&strided(0, len, stride, 99), 8192)
+        strided(0, len, stride, 99).prefers_independent_read(settings, 8192)
     };
     assert!(independent(&local, 8, 24) && independent(&local, 4096, 1 << 20));
     assert!(!independent(&local, 8, 32) && !independent(&local, 64, 1 << 20));

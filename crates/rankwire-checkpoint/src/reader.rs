@@ -31,7 +31,7 @@ pub struct Checkpoint {
     generation: Generation,
     manifest: Manifest,
     /// On the root, the files whose checksums have been checked against the manifest.
-    vouched: RefCell<HashSet<String>>,
+    checked_files: RefCell<HashSet<String>>,
 }
 
 impl Checkpoint {
@@ -70,7 +70,7 @@ impl Checkpoint {
             folder,
             generation,
             manifest,
-            vouched: <_>::default(),
+            checked_files: <_>::default(),
         }))
     }
 
@@ -128,7 +128,7 @@ impl Checkpoint {
         let Entry::Array { data: stored, .. } = entry else {
             return Err(wrong_type(name, entry, "an array"));
         };
-        self.vouch(&call, stored)?;
+        self.check_once(&call, stored)?;
         array::read(&call, name, call.agree(self.source(stored))?, selection, data)
     }
 
@@ -171,7 +171,7 @@ impl Checkpoint {
             Entry::Value { r#type, data } if *r#type == wanted => Ok(data),
             other => Err(wrong_type(name, other, &format!("a value of type {wanted}"))),
         }))?;
-        self.vouch(&call, stored)?;
+        self.check_once(&call, stored)?;
         let bytes = call.on_root(|| Ok(self.source(stored)?.bytes(0..stored.size)?.to_vec()))?;
         call.agree(value::decode(&call.broadcast(bytes)?, &self.home().join(&stored.file)))
     }
@@ -183,9 +183,9 @@ impl Checkpoint {
     /// For the first file that is damaged.
     pub fn verify(&self) -> Result<(), Error> {
         let call = Collective::begin(&self.group, "verify", &self.generation.to_string())?;
-        self.vouched.borrow_mut().clear();
+        self.checked_files.borrow_mut().clear();
         self.manifest.files().try_for_each(|stored| {
-            self.vouch(&call, stored)?;
+            self.check_once(&call, stored)?;
             let share = call.even_share(blocks(stored.size) as usize);
             let end = stored.size.min(share.end as u64 * BLOCK);
             let mut starts = (share.start as u64 * BLOCK..end).step_by(CHUNK as usize);
@@ -209,8 +209,8 @@ impl Checkpoint {
             Entry::Records { r#type, data, index, .. } if *r#type == wanted => Ok((data, index)),
             other => Err(wrong_type(name, other, &format!("a list of {wanted}"))),
         }))?;
-        self.vouch(call, data)?;
-        self.vouch(call, index)?;
+        self.check_once(call, data)?;
+        self.check_once(call, index)?;
         let read = || records::read(self.source(data)?, self.source(index)?, range);
         call.agree(read())
     }
@@ -230,12 +230,12 @@ impl Checkpoint {
     }
 
     /// Has the root check a file's size and its checksums, the first time that it is used.
-    fn vouch(&self, call: &Collective<'_>, stored: &Stored) -> Result<(), Error> {
-        let mut vouched = self.vouched.borrow_mut();
+    fn check_once(&self, call: &Collective<'_>, stored: &Stored) -> Result<(), Error> {
+        let mut checked_files = self.checked_files.borrow_mut();
         let check = || {
-            if !vouched.contains(&stored.file) {
+            if !checked_files.contains(&stored.file) {
                 self.source(stored)?.check_sums(stored.checksum)?;
-                vouched.insert(stored.file.clone());
+                checked_files.insert(stored.file.clone());
             }
             Ok(())
         };

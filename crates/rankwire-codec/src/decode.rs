@@ -1,8 +1,12 @@
-//! The receiver's trait.
+//! The receiver's trait, and the methods of other types that are generic over it.
+
+use std::any::type_name;
 
 use crate::plain::IsPlain;
-use crate::products::{Boxes, Product};
-use crate::{Decoder, Error, ErrorKind, Regions, Schema};
+use crate::products::Product;
+use crate::regions::Claim;
+use crate::schema::description;
+use crate::{Decoder, Error, ErrorKind, Regions, Schema, fingerprint};
 
 /// A type that can be received.
 ///
@@ -121,4 +125,95 @@ pub trait Decode: Sized {
     fn decode_product_into(&mut self, product: Option<Product<'_, '_>>) -> Result<(), Error> {
         product.ok_or(ErrorKind::Missing)?.decode_into(self)
     }
+}
+
+impl Decoder<'_> {
+    /// Decodes a finished value, with the contents of its arrays.
+    ///
+    /// It is the counterpart of [`Encoder::copy`]. If the sender lent an array instead, the message
+    /// goes through a buffer, and decoding starts again once all of it is there.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Decode::decode`] and [`Decode::finish_decode`].
+    ///
+    /// [`Encoder::copy`]: crate::Encoder::copy
+    #[inline]
+    pub fn whole<T: Decode>(&mut self) -> Result<T, Error> {
+        let mut value = self.at_once(T::decode)?;
+        value.finish_decode()?;
+        Ok(value)
+    }
+}
+
+impl<'a> Regions<'a> {
+    /// The memory of each claim, in order.
+    pub(crate) fn collect<T: Decode>(
+        value: &'a mut T,
+        claims: Vec<Claim>,
+    ) -> Result<Vec<&'a mut [u8]>, Error> {
+        if claims.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut regions = Self::new(claims);
+        value.lend_regions(&mut regions);
+        regions.finish()
+    }
+
+    #[inline]
+    pub(crate) fn offer_items<T: Decode>(&mut self, items: &'a mut [T]) {
+        match T::PLAIN {
+            Some(plain) => self.offer(plain, items),
+            None => items.iter_mut().for_each(|item| item.lend_regions(self)),
+        }
+    }
+}
+
+impl Product<'_, '_> {
+    pub(crate) fn decode<T: Decode>(self) -> Result<T, Error> {
+        check_fingerprint::<T>(self.fingerprint)?;
+        self.enter(T::decode)
+    }
+
+    pub(crate) fn decode_into<T: Decode>(self, value: &mut T) -> Result<(), Error> {
+        check_fingerprint::<T>(self.fingerprint)?;
+        self.enter(|decoder| value.decode_into(decoder))
+    }
+}
+
+/// Boxes that are made even for a missing product. That comes without a decoder, so the event's
+/// reader counts them against the limits.
+#[derive(Clone, Copy, Debug)]
+pub struct Boxes {
+    pub(crate) levels: usize,
+    pub(crate) bytes: usize,
+}
+
+impl Boxes {
+    pub(crate) const NONE: Self = Self { levels: 0, bytes: 0 };
+
+    /// Those of a pointer to `T`.
+    pub(crate) const fn around<T: Decode>() -> Self {
+        let Self { levels, bytes } = T::BOXES;
+        if T::OPTIONAL {
+            Self { levels: levels + 1, bytes: bytes + size_of::<T>() }
+        } else {
+            Self::NONE
+        }
+    }
+}
+
+/// Checks that a value with the fingerprint `found` is a `T`.
+#[inline]
+pub(crate) fn check_fingerprint<T: Decode>(found: u64) -> Result<(), Error> {
+    if found == fingerprint::of(T::describe) {
+        Ok(())
+    } else {
+        Err(wrong_type(type_name::<T>(), T::describe, found))
+    }
+}
+
+#[cold]
+fn wrong_type(expected: &'static str, describe: fn() -> Schema, found: u64) -> Error {
+    ErrorKind::WrongType { expected, description: description(describe()), found }.into()
 }

@@ -3,9 +3,9 @@
 use std::mem::replace;
 
 use crate::regions::Claim;
-use crate::{Decode, Error, ErrorKind, Limits, varint};
+use crate::{Error, ErrorKind, Limits, varint};
 
-/// What a value is [decoded](Decode) from.
+/// What a value is [decoded](crate::Decode) from.
 #[derive(Debug)]
 pub struct Decoder<'a> {
     pub(crate) skeleton: &'a [u8],
@@ -58,23 +58,6 @@ impl<'a> Decoder<'a> {
             depth: 0,
             stack_base: 0,
         }
-    }
-
-    /// Decodes a finished value, with the contents of its arrays.
-    ///
-    /// It is the counterpart of [`Encoder::copy`]. If the sender lent an array instead, the message
-    /// goes through a buffer, and decoding starts again once all of it is there.
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Decode::decode`] and [`Decode::finish_decode`].
-    ///
-    /// [`Encoder::copy`]: crate::Encoder::copy
-    #[inline]
-    pub fn whole<T: Decode>(&mut self) -> Result<T, Error> {
-        let mut value = self.at_once(T::decode)?;
-        value.finish_decode()?;
-        Ok(value)
     }
 
     /// Reads which variant follows, of an enum that has `count`.

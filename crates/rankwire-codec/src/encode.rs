@@ -1,5 +1,6 @@
-//! The sender's trait.
+//! The sender's trait, and the methods of other types that are generic over it.
 
+use crate::encoder::Contents;
 use crate::plain::IsPlain;
 use crate::products::EventWriter;
 use crate::{Encoder, Error, Schema};
@@ -43,5 +44,47 @@ pub trait Encode {
     #[inline]
     fn encode_product<'a>(&'a self, event: &mut EventWriter<'_, 'a>) -> Result<(), Error> {
         event.present(self)
+    }
+}
+
+impl Schema {
+    /// The schema of `T`: [`Encode::describe`], without the need to name the trait.
+    pub fn of<T: Encode + ?Sized>() -> Self {
+        T::describe()
+    }
+}
+
+impl<'a> Encoder<'a> {
+    /// Encodes `value` wholly into the skeleton, so that it may be a temporary or behind a guard.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Encode::encode`].
+    #[inline]
+    pub fn copy<T: Encode + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
+        self.copying(|encoder| value.encode(encoder))
+    }
+
+    /// Writes a sequence whose items do not lie in one slice.
+    pub(crate) fn scattered<T: Encode + 'a>(
+        &mut self,
+        items: impl ExactSizeIterator<Item = &'a T>,
+    ) -> Result<(), Error> {
+        let Some(plain) = T::PLAIN else { return self.sequence(items, T::encode) };
+        let out = self.prefix(items.len(), Contents::Column);
+        out.reserve(items.len().saturating_mul(size_of::<T>()));
+        items.for_each(|item| out.extend_from_slice(plain.bytes(std::slice::from_ref(item))));
+        Ok(())
+    }
+}
+
+impl<'a> EventWriter<'_, 'a> {
+    /// Adds the next product, which is missing if it is `None`.
+    pub fn add<T: Encode + ?Sized>(&mut self, product: &'a T) -> Result<(), Error> {
+        self.with_next(|event| product.encode_product(event))
+    }
+
+    pub(crate) fn present<T: Encode + ?Sized>(&mut self, product: &'a T) -> Result<(), Error> {
+        self.write_product(T::describe, T::TRIVIAL_COPY, |encoder| product.encode(encoder))
     }
 }

@@ -2,10 +2,9 @@
 
 use std::mem::{swap, take};
 
-use crate::sequence::Contents;
-use crate::{Encode, Error, ErrorKind, Limits, plain, varint};
+use crate::{Error, ErrorKind, Limits, plain, varint};
 
-/// What a value is [encoded](Encode) into. The regions that it collects live for `'a`.
+/// What a value is [encoded](crate::Encode) into. The regions that it collects live for `'a`.
 ///
 /// It holds the start of the message, so an implementation cannot swap it for another:
 ///
@@ -38,6 +37,14 @@ pub(crate) struct Output {
     max_depth: usize,
 }
 
+/// Where the items of a sequence are. In a trivially copied product, the number is in the columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Contents {
+    Column = 0,
+    Region = 1,
+    Skeleton = 2,
+}
+
 /// A way further into a value.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Step {
@@ -64,16 +71,6 @@ impl<'a> Encoder<'a> {
         self.output.max_depth = limits.depth();
         self.regions.clear();
         self.lend_from = lend_from.max(1);
-    }
-
-    /// Encodes `value` wholly into the skeleton, so that it may be a temporary or behind a guard.
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Encode::encode`].
-    #[inline]
-    pub fn copy<T: Encode + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
-        self.copying(|encoder| value.encode(encoder))
     }
 
     /// Writes which variant of an enum follows, counting from 0.
@@ -165,7 +162,7 @@ impl<'a> Encoder<'a> {
     ///
     /// Outside a trivially copied product, the skeleton serves as the column.
     #[inline(always)]
-    fn prefix(&mut self, len: usize, contents: Contents) -> &mut Vec<u8> {
+    pub(crate) fn prefix(&mut self, len: usize, contents: Contents) -> &mut Vec<u8> {
         let Output { skeleton, columns, .. } = &mut self.output;
         match columns {
             None => {
@@ -238,18 +235,6 @@ impl<'a> Encoder<'a> {
         entries.sort_unstable();
         let sorted = entries.concat();
         skeleton[start..][..sorted.len()].copy_from_slice(&sorted);
-        Ok(())
-    }
-
-    /// Writes a sequence whose items do not lie in one slice.
-    pub(crate) fn scattered<T: Encode + 'a>(
-        &mut self,
-        items: impl ExactSizeIterator<Item = &'a T>,
-    ) -> Result<(), Error> {
-        let Some(plain) = T::PLAIN else { return self.sequence(items, T::encode) };
-        let out = self.prefix(items.len(), Contents::Column);
-        out.reserve(items.len().saturating_mul(size_of::<T>()));
-        items.for_each(|item| out.extend_from_slice(plain.bytes(std::slice::from_ref(item))));
         Ok(())
     }
 }

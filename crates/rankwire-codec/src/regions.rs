@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use crate::plain::IsPlain;
-use crate::{Decode, Error, ErrorKind};
+use crate::{Error, ErrorKind};
 
 /// Where an array that waits for a region was when it was sized.
 ///
@@ -29,7 +29,7 @@ impl Claim {
     }
 }
 
-/// Collects the arrays that a value [lends](Decode::lend_regions) for filling, for as long as `'a`.
+/// Collects the arrays that a value [lends](crate::Decode::lend_regions) for filling, for as long as `'a`.
 #[derive(Debug)]
 pub struct Regions<'a> {
     claims: Vec<Claim>,
@@ -37,18 +37,19 @@ pub struct Regions<'a> {
 }
 
 impl<'a> Regions<'a> {
-    /// The memory of each claim, in order.
-    pub(crate) fn collect<T: Decode>(
-        value: &'a mut T,
-        claims: Vec<Claim>,
-    ) -> Result<Vec<&'a mut [u8]>, Error> {
-        if claims.is_empty() {
-            return Ok(Vec::new());
+    #[inline]
+    pub(crate) fn new(claims: Vec<Claim>) -> Self {
+        Self { lent: Vec::with_capacity(claims.len()), claims }
+    }
+
+    /// The memory of each claim, in order, or an error if some were not offered.
+    #[inline]
+    pub(crate) fn finish(self) -> Result<Vec<&'a mut [u8]>, Error> {
+        if self.lent.len() == self.claims.len() {
+            Ok(self.lent)
+        } else {
+            Err(ErrorKind::NotLent.into())
         }
-        let count = claims.len();
-        let mut regions = Self { claims, lent: Vec::with_capacity(count) };
-        value.lend_regions(&mut regions);
-        if regions.lent.len() == count { Ok(regions.lent) } else { Err(ErrorKind::NotLent.into()) }
     }
 
     /// Takes `items` if they are the next array that waits. Others came with the skeleton.
@@ -56,14 +57,6 @@ impl<'a> Regions<'a> {
     pub(crate) fn offer<T>(&mut self, plain: IsPlain<T>, items: &'a mut [T]) {
         if self.claims.get(self.lent.len()) == Some(&Claim::of(items)) {
             self.lent.push(plain.bytes_mut(items));
-        }
-    }
-
-    #[inline]
-    pub(crate) fn offer_items<T: Decode>(&mut self, items: &'a mut [T]) {
-        match T::PLAIN {
-            Some(plain) => self.offer(plain, items),
-            None => items.iter_mut().for_each(|item| item.lend_regions(self)),
         }
     }
 }

@@ -1,9 +1,10 @@
-//! How a type describes its structure.
+//! How a type describes its structure, and the canonical text of that description.
 
 use std::any::TypeId;
 use std::fmt;
+use std::hash::Hash;
 
-use crate::Encode;
+use rustc_hash::FxHashMap;
 
 /// The names and schemas of a struct's or a variant's fields, in the order they are encoded.
 pub type Fields = Vec<(&'static str, Schema)>;
@@ -13,10 +14,10 @@ pub type Fields = Vec<(&'static str, Schema)>;
 /// Two types with equal schemas must encode alike. It displays as the text that is hashed, such as
 /// `{id:u64,hits:[f32]}`.
 #[derive(Clone, Debug)]
-pub struct Schema(pub(crate) Node);
+pub struct Schema(Node);
 
 #[derive(Clone, Debug)]
-pub(crate) enum Node {
+enum Node {
     /// Text with a child between each two pieces.
     Text(Vec<String>, Vec<Schema>),
     /// Structs and enums are expanded on demand, once each, because they may contain themselves.
@@ -25,11 +26,6 @@ pub(crate) enum Node {
 }
 
 impl Schema {
-    /// The schema of `T`: [`Encode::describe`], without the need to name the trait.
-    pub fn of<T: Encode + ?Sized>() -> Self {
-        T::describe()
-    }
-
     /// A struct `T` that encodes `fields` one after the other. They may contain `T`.
     pub fn structure<T: ?Sized>(fields: fn() -> Fields) -> Self {
         Self(Node::Struct(typeid::of::<T>(), fields))
@@ -87,6 +83,108 @@ impl Schema {
 
 impl fmt::Display for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::fingerprint::description(self.clone()))
+        f.write_str(&description(self.clone()))
     }
+}
+
+/// The text of a schema, which depends on its structure and not on which Rust types form it.
+pub(crate) fn description(schema: Schema) -> String {
+    let mut graph = Graph::default();
+    let root = graph.add(schema);
+    let mut text = String::new();
+    graph.write(root, &graph.classes(), &mut FxHashMap::default(), &mut text);
+    text
+}
+
+#[derive(Default)]
+struct Graph {
+    vertices: Vec<Vertex>,
+    /// By type and function, as a hand-written `describe` may name one type for several schemas.
+    expanded: FxHashMap<(TypeId, usize), usize>,
+}
+
+#[derive(Default)]
+struct Vertex {
+    pieces: Vec<String>,
+    children: Vec<usize>,
+    /// Whether it is a struct or an enum. Every cycle passes through one.
+    numbered: bool,
+}
+
+impl Graph {
+    fn add(&mut self, Schema(mut node): Schema) -> usize {
+        let index = self.vertices.len();
+        let key = match node {
+            Node::Struct(id, fields) => Some((id, fields as usize)),
+            Node::Enum(id, variants) => Some((id, variants as usize)),
+            Node::Text(..) => None,
+        };
+        let first = key.map_or(index, |key| *self.expanded.entry(key).or_insert(index));
+        if first != index {
+            return first;
+        }
+        let numbered = key.is_some();
+        self.vertices.push(Vertex::default());
+        let (pieces, children) = loop {
+            node = match node {
+                Node::Text(pieces, children) => break (pieces, children),
+                Node::Struct(_, fields) => Schema::list("{", fields(), "}").0,
+                Node::Enum(_, variants) => {
+                    let variants = variants().into_iter();
+                    let variants = variants.map(|(name, all)| (name, Schema::list("(", all, ")")));
+                    Schema::list("<", variants, ">").0
+                }
+            };
+        };
+        let children = children.into_iter().map(|child| self.add(child)).collect();
+        self.vertices[index] = Vertex { pieces, children, numbered };
+        index
+    }
+
+    /// A number per vertex, equal where two vertices unfold to the same, perhaps endless, tree.
+    fn classes(&self) -> Vec<usize> {
+        let mut classes = number(self.vertices.iter().map(|vertex| &vertex.pieces));
+        loop {
+            let refined = number(self.vertices.iter().zip(&classes).map(|(vertex, &class)| {
+                (class, vertex.children.iter().map(|&child| classes[child]).collect::<Vec<_>>())
+            }));
+            if refined == classes {
+                return classes;
+            }
+            classes = refined;
+        }
+    }
+
+    fn write(
+        &self,
+        index: usize,
+        classes: &[usize],
+        seen: &mut FxHashMap<usize, usize>,
+        text: &mut String,
+    ) {
+        let vertex = &self.vertices[index];
+        if vertex.numbered {
+            let next = seen.len();
+            let first = *seen.entry(classes[index]).or_insert(next);
+            if first != next {
+                return text.push_str(&format!("#{first}"));
+            }
+        }
+        for (position, piece) in vertex.pieces.iter().enumerate() {
+            text.push_str(piece);
+            if let Some(&child) = vertex.children.get(position) {
+                self.write(child, classes, seen, text);
+            }
+        }
+    }
+}
+
+/// Numbers equal keys alike, in the order of their first appearance.
+fn number<K: Hash + Eq>(keys: impl Iterator<Item = K>) -> Vec<usize> {
+    let mut numbers = FxHashMap::default();
+    keys.map(|key| {
+        let next = numbers.len();
+        *numbers.entry(key).or_insert(next)
+    })
+    .collect()
 }

@@ -7,17 +7,10 @@
 use std::mem::{replace, take};
 
 use crate::decoder::{self, take_u64, truncated};
+use crate::encoder::Contents;
 use crate::plain::IsPlain;
 use crate::regions::Claim;
 use crate::{Decode, Decoder, Error, varint};
-
-/// Where the items of a sequence are. In a trivially copied product, the number is in the columns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Contents {
-    Column = 0,
-    Region = 1,
-    Skeleton = 2,
-}
 
 impl<'a> Decoder<'a> {
     /// Reads how many items a sequence has, and where they are.

@@ -3,6 +3,7 @@
 use bytes::BufMut;
 use rankwire_format::VERSION;
 
+use crate::decode::check_fingerprint;
 use crate::decoder::{take, take_u64};
 use crate::hooks::{append_record, read_record};
 use crate::{Decode, Encode, Error, Limits, fingerprint};
@@ -70,7 +71,7 @@ pub fn from_bytes_with<T: Decode>(bytes: &[u8], limits: Limits) -> Result<T, Err
     if checksum != crc32fast::hash(&bytes[..HEADER_LEN + len]).to_le_bytes() {
         return Err(Error::damaged("the checksum does not match"));
     }
-    fingerprint::check::<T>(found)?;
+    check_fingerprint::<T>(found)?;
     let value = read_record(&mut skeleton, limits)?;
     match skeleton.len() + rest.len() {
         0 => Ok(value),

@@ -13,14 +13,15 @@
 
 use rankwire_format::Head;
 
+use crate::decode::check_fingerprint;
 use crate::decoder::Source;
 use crate::plain::IsPlain;
-use crate::{Decode, Decoder, Error, ErrorKind, Limits, Regions, fingerprint};
+use crate::{Decode, Decoder, Error, ErrorKind, Limits, Regions};
 
 /// Checks the type and the size that a head states, without allocating.
 #[inline]
 pub fn accept<T: Decode>(head: &Head<'_>, limits: Limits) -> Result<(), Error> {
-    fingerprint::check::<T>(head.fingerprint())?;
+    check_fingerprint::<T>(head.fingerprint())?;
     limits.check_size(head.payload_len())
 }
 

@@ -20,7 +20,7 @@ pub fn description<T: Encode + ?Sized>() -> String {
 /// Checks that values with the fingerprint `found` are of type `T`.
 #[inline]
 pub fn check_fingerprint<T: Decode>(found: u64) -> Result<(), Error> {
-    crate::fingerprint::check::<T>(found)
+    crate::decode::check_fingerprint::<T>(found)
 }
 
 /// Appends the skeleton of `value`, with all arrays in it. On an error, `out` is as it was.

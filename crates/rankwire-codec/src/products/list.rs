@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{EventReader, EventWriter, Names, Product, describe_event};
+use super::names::Names;
+use super::{EventReader, EventWriter, Product, describe_event};
 use crate::decoder::Source;
 use crate::plain::IsPlain;
 use crate::regions::Claim;
@@ -170,7 +171,7 @@ impl Stored {
         self.columns = columns.map(Vec::from);
         lengths.clone_into(&mut self.lengths);
 
-        // The head has vouched for this sum.
+        // The sum cannot overflow: it was checked when the head was parsed.
         let size = lengths.iter().map(|len| usize::from_le_bytes(*len)).sum();
         decoder.charge(size)?;
         IsPlain::BYTE.resize(&mut self.regions, size)?;

@@ -1,12 +1,12 @@
 //! Decoding an event.
 
-use std::mem::replace;
-
 use rankwire_format::{Entries, Entry, Metadata};
 
-use super::Names;
+use super::Product;
+use super::names::Names;
+use crate::decode::Boxes;
 use crate::decoder::{take, take_sized, take_u64};
-use crate::{Decode, Decoder, Error, ErrorKind, fingerprint};
+use crate::{Decode, Decoder, Error, ErrorKind};
 
 /// Gives an event's products in order.
 #[derive(Debug)]
@@ -108,65 +108,5 @@ impl<'d, 'a> EventReader<'d, 'a> {
                 .ok_or_else(|| Error::damaged("the product lists regions that it cannot have"))?;
         let columns = trivial.then_some(columns);
         Ok(Some(Product { decoder, fingerprint, skeleton, columns, lengths }))
-    }
-}
-
-/// Boxes that are made even for a missing product. That comes without a decoder, so the event's
-/// reader counts them against the limits.
-#[derive(Clone, Copy, Debug)]
-pub struct Boxes {
-    levels: usize,
-    bytes: usize,
-}
-
-impl Boxes {
-    pub(crate) const NONE: Self = Self { levels: 0, bytes: 0 };
-
-    /// Those of a pointer to `T`.
-    pub(crate) const fn around<T: Decode>() -> Self {
-        let Self { levels, bytes } = T::BOXES;
-        if T::OPTIONAL {
-            Self { levels: levels + 1, bytes: bytes + size_of::<T>() }
-        } else {
-            Self::NONE
-        }
-    }
-}
-
-/// A product that is present, before it is decoded.
-#[derive(Debug)]
-pub struct Product<'d, 'a> {
-    pub(super) decoder: &'d mut Decoder<'a>,
-    pub(super) fingerprint: u64,
-    pub(super) skeleton: &'a [u8],
-    pub(super) columns: Option<&'a [u8]>,
-    pub(super) lengths: &'a [[u8; 8]],
-}
-
-impl<'a> Product<'_, 'a> {
-    pub(crate) fn decode<T: Decode>(self) -> Result<T, Error> {
-        fingerprint::check::<T>(self.fingerprint)?;
-        self.enter(T::decode)
-    }
-
-    pub(crate) fn decode_into<T: Decode>(self, value: &mut T) -> Result<(), Error> {
-        fingerprint::check::<T>(self.fingerprint)?;
-        self.enter(|decoder| value.decode_into(decoder))
-    }
-
-    /// Runs `decode` on this product's bytes and regions alone, all of which it must take.
-    pub(super) fn enter<T>(
-        self,
-        decode: impl FnOnce(&mut Decoder<'a>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let decoder = self.decoder;
-        let outer = (
-            replace(&mut decoder.skeleton, self.skeleton),
-            replace(&mut decoder.columns, self.columns),
-            replace(&mut decoder.lengths, self.lengths),
-        );
-        let result = decode(decoder).and_then(|value| decoder.end().map(|()| value));
-        (decoder.skeleton, decoder.columns, decoder.lengths) = outer;
-        result
     }
 }

@@ -1,6 +1,7 @@
 //! Events whose products are the fields of a struct.
 
-use super::{EventReader, EventWriter, Names, describe_event};
+use super::names::Names;
+use super::{EventReader, EventWriter};
 use crate::{Decode, Decoder, Encode, Encoder, Error, ErrorKind, Regions, Schema};
 
 /// An event whose products are the fields of a struct. A field that is `None` is a missing product.
@@ -24,9 +25,16 @@ pub trait Products: Encode + Decode {
     fn read_products_into(&mut self, event: &mut EventReader<'_, '_>) -> Result<(), Error>;
 }
 
+/// The schema of every event. Each product's own fingerprint travels beside the metadata.
+pub fn describe_event() -> Schema {
+    Schema::leaf("event")
+}
+
 /// `Encode::encode` of a struct of products.
 pub fn encode_event<'a, P: Products>(event: &'a P, encoder: &mut Encoder<'a>) -> Result<(), Error> {
-    EventWriter::write(encoder, const { Names::of::<P>() }, |writer| event.write_products(writer))
+    EventWriter::write(encoder, const { Names::new(P::NAMES) }, |writer| {
+        event.write_products(writer)
+    })
 }
 
 /// `Decode::decode` of a struct of products.
@@ -46,7 +54,7 @@ fn open<'d, 'a, P: Products>(
     decoder: &'d mut Decoder<'a>,
 ) -> Result<Option<EventReader<'d, 'a>>, Error> {
     let reader = EventReader::open(decoder)?;
-    reader.map(|reader| reader.expect(P::COUNT, const { Names::of::<P>() })).transpose()
+    reader.map(|reader| reader.expect(P::COUNT, const { Names::new(P::NAMES) })).transpose()
 }
 
 /// An event that a filter may have rejected. One that was kept travels exactly as the bare event.

@@ -5,9 +5,9 @@ use std::mem::take;
 use bytes::BufMut;
 use rankwire_format::{Entry, Metadata, MetadataBuilder};
 
-use super::Names;
+use super::names::Names;
 use crate::encoder::patch_length;
-use crate::{Encode, Encoder, Error, fingerprint};
+use crate::{Encoder, Error, Schema, fingerprint};
 
 /// Takes an event's products in order.
 #[derive(Debug)]
@@ -53,9 +53,13 @@ impl<'a> EventWriter<'_, 'a> {
         encoder.put(Metadata::FILTERED);
     }
 
-    /// Adds the next product, which is missing if it is `None`.
-    pub fn add<T: Encode + ?Sized>(&mut self, product: &'a T) -> Result<(), Error> {
-        product.encode_product(self).map_err(|error| self.names.blame(self.index, error))?;
+    /// Runs `write` for the next product, and names that product in its error.
+    #[inline(always)]
+    pub(crate) fn with_next(
+        &mut self,
+        write: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        write(self).map_err(|error| self.names.blame(self.index, error))?;
         self.index += 1;
         Ok(())
     }
@@ -64,17 +68,24 @@ impl<'a> EventWriter<'_, 'a> {
         Ok(self.metadata.push(Entry::Missing)?)
     }
 
-    pub(crate) fn present<T: Encode + ?Sized>(&mut self, product: &'a T) -> Result<(), Error> {
+    /// Writes a product that is not missing, whose bytes come from `encode`.
+    #[inline(always)]
+    pub(crate) fn write_product(
+        &mut self,
+        describe: fn() -> Schema,
+        trivial_copy: bool,
+        encode: impl FnOnce(&mut Encoder<'a>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let Self { encoder, metadata, directory, .. } = self;
         let (start, regions_before) = (encoder.output.skeleton.len(), encoder.regions.len());
-        directory.put_u64_le(fingerprint::of(T::describe));
+        directory.put_u64_le(fingerprint::of(describe));
         directory.put_u64_le(0);
         let columns_start = directory.len();
 
-        encoder.output.columns = T::TRIVIAL_COPY.then(|| take(directory));
-        let result = product.encode(encoder);
+        encoder.output.columns = trivial_copy.then(|| take(directory));
+        let result = encode(encoder);
         let columns = encoder.output.columns.take();
-        let is_lost = T::TRIVIAL_COPY && columns.is_none();
+        let is_lost = trivial_copy && columns.is_none();
         if let Some(columns) = columns {
             *directory = columns;
         }
@@ -88,7 +99,7 @@ impl<'a> EventWriter<'_, 'a> {
         directory.put_u64_le((encoder.regions.len() - regions_before) as u64);
 
         let written = &encoder.output.skeleton[start..];
-        if T::TRIVIAL_COPY {
+        if trivial_copy {
             metadata.push(Entry::TrivialCopy { properties: written })?;
             encoder.output.skeleton.truncate(start);
         } else {

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::sequences::finish_items;
+use crate::decode::Boxes;
 use crate::encoder::Step;
-use crate::products::{Boxes, EventWriter, Product};
+use crate::products::{EventWriter, Product};
 use crate::regions::Claim;
 use crate::{Decode, Decoder, Encode, Encoder, Error, Regions, Schema};
 

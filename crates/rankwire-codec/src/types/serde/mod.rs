@@ -4,22 +4,16 @@
 //! recurse without bound, and hides from the size limit what it builds. Nor can a new release of a
 //! dependency change what is stored.
 
+mod failure;
 mod reader;
 mod token;
 mod writer;
 
-use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Decode, Decoder, Encode, Encoder, Error, Schema};
-
-/// The extension type of a nil inside `Some`s, whose data are their number.
-const SOME_NIL: i8 = 0;
-/// The extension types of integers that need more than 64 bits.
-const LARGE_SIGNED: i8 = 1;
-const LARGE_UNSIGNED: i8 = 2;
 
 /// Sends any serde type, as MessagePack with names, so that every serde attribute works.
 ///
@@ -102,22 +96,5 @@ pub mod field {
         let mut reader = Reader::new(decoder, bytes);
         let value = T::deserialize(&mut reader).map_err(|failure| failure.0)?;
         reader.end().map(|()| value)
-    }
-}
-
-/// An [`Error`] on its way through serde, which keeps serde's traits out of the public API.
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-struct Failure(#[from] Error);
-
-impl serde::ser::Error for Failure {
-    fn custom<T: Display>(message: T) -> Self {
-        Self(Error::custom(format_args!("serde: {message}")))
-    }
-}
-
-impl serde::de::Error for Failure {
-    fn custom<T: Display>(message: T) -> Self {
-        serde::ser::Error::custom(message)
     }
 }

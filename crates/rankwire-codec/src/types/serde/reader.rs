@@ -5,7 +5,7 @@
 
 use serde::de::{self, DeserializeSeed, Deserializer as _, IntoDeserializer, Visitor};
 
-use super::Failure;
+use super::failure::Failure;
 use super::token::Token;
 use crate::types::maps::{FIRST_SLOTS, SLOTS_PER_ENTRY};
 use crate::{Decoder, Error};

@@ -2,9 +2,14 @@
 
 use rmp::Marker;
 
-use super::{LARGE_SIGNED, LARGE_UNSIGNED, SOME_NIL};
 use crate::Error;
 use crate::decoder::take;
+
+/// The extension type of a nil inside `Some`s, whose data are their number.
+pub(super) const SOME_NIL: i8 = 0;
+/// The extension types of integers that need more than 64 bits.
+pub(super) const LARGE_SIGNED: i8 = 1;
+pub(super) const LARGE_UNSIGNED: i8 = 2;
 
 /// A value, or the start of one that has items.
 #[derive(Clone, Copy, Debug)]

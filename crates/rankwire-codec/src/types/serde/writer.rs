@@ -3,7 +3,8 @@
 use rmp::encode as pack;
 use serde::ser::{self, Serialize};
 
-use super::{Failure, LARGE_SIGNED, LARGE_UNSIGNED, SOME_NIL};
+use super::failure::Failure;
+use super::token::{LARGE_SIGNED, LARGE_UNSIGNED, SOME_NIL};
 use crate::Encoder;
 use crate::encoder::Step;
 

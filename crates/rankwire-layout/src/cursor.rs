@@ -1,5 +1,6 @@
 //! A position in the packed stream that can stop and resume anywhere.
 
+use std::fmt;
 use std::iter::FusedIterator;
 
 use crate::error::{Error, Result};
@@ -177,6 +178,19 @@ impl std::fmt::Debug for Cursor<'_> {
         f.debug_struct("Cursor")
             .field("layout", self.layout)
             .field("position", &self.position)
+            .finish()
+    }
+}
+
+impl fmt::Debug for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 8;
+        let pieces = self.cursor().take(SHOWN).map(|piece| piece.displacement()..piece.end());
+        f.debug_struct("Layout")
+            .field("size", &self.size())
+            .field("bounds", &(self.lower_bound()..self.upper_bound()))
+            .field("piece_count", &self.piece_count())
+            .field("first_pieces", &pieces.collect::<Vec<_>>())
             .finish()
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::Layout;
+/// The value of [`Layout::MAX_DEPTH`](crate::Layout::MAX_DEPTH).
+pub(crate) const MAX_DEPTH: usize = 128;
 
 /// The result of an operation on layouts.
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -21,8 +22,8 @@ pub enum Error {
         /// The extent that was asked for.
         extent: i64,
     },
-    /// A layout has more than [`Layout::MAX_DEPTH`] levels.
-    #[error("the layout is nested more than {} levels deep", Layout::MAX_DEPTH)]
+    /// A layout has more than [`Layout::MAX_DEPTH`](crate::Layout::MAX_DEPTH) levels.
+    #[error("the layout is nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
     /// A layout reaches outside its buffer.
     #[error("the layout reaches bytes {reach:?}, but the buffer has {len} bytes")]

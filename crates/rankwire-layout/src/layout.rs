@@ -1,11 +1,10 @@
 //! The layout type and its queries.
 
 use std::any::Any;
-use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock, Weak};
 
-use crate::error::{Result, narrow};
+use crate::error::{MAX_DEPTH, Result, narrow};
 use crate::shape::Shape;
 use crate::tree::{Node, Summary, Tree};
 
@@ -41,9 +40,9 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The most levels that a layout can have. Levels that merge, such as a contiguous layout of
-    /// contiguous ones, count once.
-    pub const MAX_DEPTH: usize = 128;
+    /// The most levels that a layout can have: 128. Levels that merge, such as a contiguous layout
+    /// of contiguous ones, count once.
+    pub const MAX_DEPTH: usize = MAX_DEPTH;
 
     pub(crate) fn new(tree: Tree, bounds: Range<i128>) -> Result<Self> {
         narrow(bounds.end)?;
@@ -126,18 +125,5 @@ impl Layout {
     #[inline]
     pub(crate) fn summary(&self) -> &Summary {
         &self.tree.node.summary
-    }
-}
-
-impl fmt::Debug for Layout {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 8;
-        let pieces = self.cursor().take(SHOWN).map(|piece| piece.displacement()..piece.end());
-        f.debug_struct("Layout")
-            .field("size", &self.size())
-            .field("bounds", &(self.lower_bound()..self.upper_bound()))
-            .field("piece_count", &self.piece_count())
-            .field("first_pieces", &pieces.collect::<Vec<_>>())
-            .finish()
     }
 }

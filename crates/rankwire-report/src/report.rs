@@ -1,11 +1,10 @@
 //! Gathering samples on the root, and finding them there.
 
-use std::collections::BTreeMap;
-
 use indexmap::IndexMap;
 use rankwire_group::Group;
 use rankwire_group::hooks::{Call, Operation};
 
+use crate::summary::Series;
 use crate::{Config, Error, Sample, Summary, Timers, Timing};
 
 /// The timings of a group's ranks, kept on one of them.
@@ -26,9 +25,6 @@ struct Key {
     config: Option<Config>,
     phase: String,
 }
-
-/// Each rank's timings of one phase, in the order added.
-pub(crate) type Series = BTreeMap<usize, Vec<Timing>>;
 
 const PHASES: [&str; 2] = ["write", "read"];
 

@@ -1,9 +1,12 @@
 //! The figures of one phase.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::report::Series;
 use crate::{Config, Timing};
+
+/// Each rank's timings of one phase, in the order added.
+pub(crate) type Series = BTreeMap<usize, Vec<Timing>>;
 
 /// All ranks' samples of one phase: a timer, or the writes or the reads of one configuration.
 #[derive(Clone, Debug)]

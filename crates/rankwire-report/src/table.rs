@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::report::Series;
+use crate::summary::Series;
 use crate::{Config, Report, Summary};
 
 /// The headings of a phase's key. All but the last two are labels, which align to the left.

@@ -2,9 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use super::kernels::{Grid, Mover};
+use super::direction::Direction;
 use super::places::{Places, Strided};
-use super::walk::Direction;
 
 /// The bytes in a vector.
 pub(super) const WIDTH: usize = 64;
@@ -56,31 +55,6 @@ pub(super) unsafe fn masked<D: Direction>(
             }
         }
     }
-}
-
-/// Copies pieces of fewer than 32 bytes with one load and one store each.
-///
-/// # Safety
-///
-/// That of [`Grid::copy`], and the processor has [`Avx512`](super::Instructions::Avx512).
-#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi2,bmi2")]
-pub(super) unsafe fn short_pieces(grid: &Grid<impl Places, impl Places>) {
-    struct Short;
-
-    impl Mover for Short {
-        #[inline(always)]
-        unsafe fn copy(from: *const u8, to: *mut u8, size: usize) {
-            let mask = (1 << size) - 1;
-            // SAFETY: only the function around this one uses it, and the mask lets through only
-            // the first `size` bytes.
-            unsafe {
-                _mm256_mask_storeu_epi8(to.cast(), mask, _mm256_maskz_loadu_epi8(mask, from.cast()))
-            }
-        }
-    }
-
-    // SAFETY: the caller's promise.
-    unsafe { grid.each::<Short>() }
 }
 
 /// Moves runs of any lengths, without a branch that depends on a short one's length.

@@ -3,9 +3,9 @@
 use std::mem::MaybeUninit;
 use std::ops::RangeInclusive;
 
-use super::places::{LINE, Places, prefetch};
 #[cfg(target_arch = "x86_64")]
-use super::{Instructions, avx512};
+use super::Instructions;
+use super::places::{LINE, Places, prefetch};
 use crate::tree::Node;
 
 /// A list of this many items is unlikely to be in the nearest caches.
@@ -78,7 +78,7 @@ impl<F: Places, T: Places> Grid<F, T> {
             #[cfg(target_arch = "x86_64")]
             match (self.size, Instructions::chosen()) {
                 (..=16, _) | (_, Instructions::Portable) => {}
-                (..32, Instructions::Avx512) if masks_pay => return avx512::short_pieces(self),
+                (..32, Instructions::Avx512) if masks_pay => return copy_short_avx512(self),
                 _ => return self.copy_avx2(streams),
             }
             self.copy_portable(streams)
@@ -153,7 +153,7 @@ impl<F: Places, T: Places> Grid<F, T> {
 
     /// Like [`copy`](Self::copy), with a mover that is right for the size.
     #[inline(always)]
-    pub(super) unsafe fn each<M: Mover>(&self) {
+    unsafe fn each<M: Mover>(&self) {
         // SAFETY: the caller's promise. A short row costs less once its length is a constant.
         unsafe {
             match self.count {
@@ -207,8 +207,36 @@ impl<F: Places, T: Places> Grid<F, T> {
     }
 }
 
+/// Copies pieces of fewer than 32 bytes with one load and one store each.
+///
+/// # Safety
+///
+/// That of [`Grid::copy`], and the processor has [`Avx512`](Instructions::Avx512).
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi2,bmi2")]
+unsafe fn copy_short_avx512(grid: &Grid<impl Places, impl Places>) {
+    use std::arch::x86_64::{_mm256_mask_storeu_epi8, _mm256_maskz_loadu_epi8};
+
+    struct Short;
+
+    impl Mover for Short {
+        #[inline(always)]
+        unsafe fn copy(from: *const u8, to: *mut u8, size: usize) {
+            let mask = (1 << size) - 1;
+            // SAFETY: only the function around this one uses it, and the mask lets through only
+            // the first `size` bytes.
+            unsafe {
+                _mm256_mask_storeu_epi8(to.cast(), mask, _mm256_maskz_loadu_epi8(mask, from.cast()))
+            }
+        }
+    }
+
+    // SAFETY: the caller's promise.
+    unsafe { grid.each::<Short>() }
+}
+
 /// A way to copy one piece.
-pub(super) trait Mover {
+trait Mover {
     /// # Safety
     ///
     /// That of `ptr::copy_nonoverlapping`, and `size` is one that this mover is for.

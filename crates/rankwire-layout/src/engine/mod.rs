@@ -14,12 +14,14 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod copy;
+mod direction;
 mod instructions;
 mod kernels;
 mod places;
 mod walk;
 
 pub(crate) use copy::{Side, copy};
+pub(crate) use direction::{Pack, Unpack};
 pub use instructions::Instructions;
 pub(crate) use kernels::Level;
-pub(crate) use walk::{Pack, Unpack, transfer};
+pub(crate) use walk::transfer;

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::Instructions;
+use super::direction::Direction;
 use super::kernels::{Grid, Level, UNCACHED};
 use super::places::{LINE, Listed, Places, Strided};
 #[cfg(target_arch = "x86_64")]
@@ -21,29 +22,6 @@ const LONG_RUN: usize = 32;
 const TILE: (usize, usize) = (256, 32);
 /// The same for a transpose in main memory, where the processor can follow a few long rows.
 const UNCACHED_TILE: (usize, usize) = (1 << 10, 8);
-
-/// Which way bytes move.
-pub(crate) trait Direction {
-    const PACKS: bool;
-
-    /// The source and the target.
-    #[inline(always)]
-    fn ends<T>(scattered: T, packed: T) -> (T, T) {
-        if Self::PACKS { (scattered, packed) } else { (packed, scattered) }
-    }
-}
-
-pub(crate) enum Pack {}
-
-impl Direction for Pack {
-    const PACKS: bool = true;
-}
-
-pub(crate) enum Unpack {}
-
-impl Direction for Unpack {
-    const PACKS: bool = false;
-}
 
 /// Moves the `len` bytes from `position` on in the stream of `node`, whose offset 0 is at
 /// `first`, to or from `packed`. Where unpacked pieces overlap, the later one wins.

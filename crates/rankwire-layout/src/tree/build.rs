@@ -3,8 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{Kind, Node, Summary};
-use crate::Layout;
-use crate::error::{Error, Result, narrow};
+use crate::error::{Error, MAX_DEPTH, Result, narrow};
 
 /// A list of runs keeps equal lengths, which copy without a branch, unless merging its neighbours
 /// leaves fewer than one in this many.
@@ -228,7 +227,7 @@ impl Node {
 
 /// The depth of a parent of `child`.
 fn above(child: &Node) -> Result<usize> {
-    if child.depth < Layout::MAX_DEPTH { Ok(child.depth + 1) } else { Err(Error::TooDeep) }
+    if child.depth < MAX_DEPTH { Ok(child.depth + 1) } else { Err(Error::TooDeep) }
 }
 
 /// Counts `offsets` from the first of them.

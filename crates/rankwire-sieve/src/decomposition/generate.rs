@@ -12,28 +12,32 @@ const CHUNKS: u64 = 64;
 const CHUNKS_PER_TASK: usize = 4;
 const SLOTS_PER_LEVEL: u64 = 16;
 
-pub(super) fn generate(seed: u64) -> Decomposition {
-    // Shuffling in pairs gives the real map's runs in the file: two elements long, on average.
-    let mut pairs: Vec<u64> = (0..CHUNKS / 2).collect();
-    fastrand::Rng::with_seed(seed).shuffle(&mut pairs);
+impl Decomposition {
+    /// A map like that of a 3-D variable of the E3SM atmosphere: 866 columns by 72 levels over 16
+    /// tasks, none of which has two elements that are neighbours in both memory and file.
+    pub fn generate(seed: u64) -> Self {
+        // Shuffling in pairs gives the real map's runs in the file: two elements long, on average.
+        let mut pairs: Vec<u64> = (0..CHUNKS / 2).collect();
+        fastrand::Rng::with_seed(seed).shuffle(&mut pairs);
 
-    let (mut starts, mut slots) = (vec![0], Vec::new());
-    for owned in pairs.chunks_mut(CHUNKS_PER_TASK / 2) {
-        owned.sort_unstable();
-        for chunk in owned.iter().flat_map(|pair| [2 * pair, 2 * pair + 1]) {
-            for level in 0..LEVELS {
-                slots.extend((0..SLOTS_PER_LEVEL).map(|slot| match chunk + slot * CHUNKS {
-                    column @ ..COLUMNS => level * COLUMNS + column + 1,
-                    _ => 0,
-                }));
+        let (mut starts, mut slots) = (vec![0], Vec::new());
+        for owned in pairs.chunks_mut(CHUNKS_PER_TASK / 2) {
+            owned.sort_unstable();
+            for chunk in owned.iter().flat_map(|pair| [2 * pair, 2 * pair + 1]) {
+                for level in 0..LEVELS {
+                    slots.extend((0..SLOTS_PER_LEVEL).map(|slot| match chunk + slot * CHUNKS {
+                        column @ ..COLUMNS => level * COLUMNS + column + 1,
+                        _ => 0,
+                    }));
+                }
             }
+            starts.push(slots.len());
         }
-        starts.push(slots.len());
-    }
-    Decomposition {
-        dimensions: vec![COLUMNS as usize, LEVELS as usize],
-        elements: COLUMNS * LEVELS,
-        starts,
-        slots,
+        Self {
+            dimensions: vec![COLUMNS as usize, LEVELS as usize],
+            elements: COLUMNS * LEVELS,
+            starts,
+            slots,
+        }
     }
 }

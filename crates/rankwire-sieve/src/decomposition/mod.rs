@@ -3,12 +3,6 @@
 mod generate;
 mod text;
 
-use std::fmt;
-use std::fs::File;
-use std::io::BufReader;
-use std::path::Path;
-use std::str::FromStr;
-
 use rankwire_layout::{Element, Selection};
 
 use crate::error::Error;
@@ -46,22 +40,6 @@ pub struct Decomposition {
 }
 
 impl Decomposition {
-    /// Reads a map from a text file.
-    ///
-    /// A malformed map, an index out of range and an element owned twice are errors that name the
-    /// path and the line.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let file = File::open(path).map_err(|cause| text::unreadable(path, cause))?;
-        text::parse(BufReader::new(file), path)
-    }
-
-    /// A map like that of a 3-D variable of the E3SM atmosphere: 866 columns by 72 levels over 16
-    /// tasks, none of which has two elements that are neighbours in both memory and file.
-    pub fn generate(seed: u64) -> Self {
-        generate::generate(seed)
-    }
-
     /// The map as numbers, for [`from_words`](Self::from_words) of the same version of this crate.
     pub fn to_words(&self) -> Vec<u64> {
         let mut words = vec![self.dimensions.len() as u64];
@@ -175,27 +153,4 @@ fn check_shape(dimensions: &[u64]) -> Result<(Vec<usize>, u64), String> {
         .filter(|&elements| isize::try_from(elements).is_ok())
         .map(|elements| (dimensions.iter().map(|&length| length as usize).collect(), elements))
         .ok_or_else(|| "the dimensions multiply to more elements than a file can hold".into())
-}
-
-impl FromStr for Decomposition {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        text::parse(text.as_bytes(), Path::new("decomposition map"))
-    }
-}
-
-impl fmt::Display for Decomposition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fn line(f: &mut fmt::Formatter<'_>, numbers: &[impl fmt::Display]) -> fmt::Result {
-            numbers.iter().try_for_each(|number| write!(f, "{number} "))?;
-            writeln!(f)
-        }
-        writeln!(f, "version 2001 npes {} ndims {}", self.tasks(), self.dimensions.len())?;
-        line(f, &self.dimensions)?;
-        (0..self.tasks()).try_for_each(|task| {
-            writeln!(f, "{task} {}", self.slots_of(task).len())?;
-            line(f, self.slots_of(task))
-        })
-    }
 }

@@ -1,13 +1,51 @@
 //! The text format of the ParallelIO library.
 
-use std::io::{self, BufRead};
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
+use std::str::FromStr;
 
 use super::{Decomposition, check_shape};
 use crate::error::Error;
 
 /// Longer than any number or keyword, so that a file of another kind is refused at once.
 const LONGEST_WORD: usize = 40;
+
+impl Decomposition {
+    /// Reads a map from a text file.
+    ///
+    /// A malformed map, an index out of range and an element owned twice are errors that name the
+    /// path and the line.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
+        parse(BufReader::new(file), path)
+    }
+}
+
+impl FromStr for Decomposition {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        parse(text.as_bytes(), Path::new("decomposition map"))
+    }
+}
+
+impl fmt::Display for Decomposition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn line(f: &mut fmt::Formatter<'_>, numbers: &[impl fmt::Display]) -> fmt::Result {
+            numbers.iter().try_for_each(|number| write!(f, "{number} "))?;
+            writeln!(f)
+        }
+        writeln!(f, "version 2001 npes {} ndims {}", self.tasks(), self.dimensions.len())?;
+        line(f, &self.dimensions)?;
+        (0..self.tasks()).try_for_each(|task| {
+            writeln!(f, "{task} {}", self.slots_of(task).len())?;
+            line(f, self.slots_of(task))
+        })
+    }
+}
 
 /// The words of a text. It is read only as far as they are asked for.
 struct Words<'a, R> {
@@ -83,12 +121,12 @@ fn without_final_space(word: &[u8]) -> Option<usize> {
     str::from_utf8(word).ok()?.strip_suffix(is_space).map(str::len)
 }
 
-pub(super) fn unreadable(path: &Path, cause: io::Error) -> Error {
+fn unreadable(path: &Path, cause: io::Error) -> Error {
     Error::File { path: path.into(), operation: "read the decomposition map", cause }
 }
 
 /// Vectors grow with what is read, so a count that lies costs no memory.
-pub(super) fn parse(text: impl BufRead, path: &Path) -> Result<Decomposition, Error> {
+fn parse(text: impl BufRead, path: &Path) -> Result<Decomposition, Error> {
     let mut words =
         Words { bytes: text.bytes(), path, word: Vec::new(), line: 1, line_ends: 0, previous: 0 };
     let version = words.field("version")?;

@@ -1,6 +1,6 @@
 //! Layouts far too large to walk. A test here would not finish if anything walked them.
 
-use rankwire_layout::{Distribution, Element, Layout, Order, Selection};
+use rankwire_layout::{Distribution, Element, Error, Layout, Order, Selection};
 
 use crate::Result;
 
@@ -35,8 +35,24 @@ fn padding_is_checked_once_for_each_place_in_an_element() -> Result<()> {
     #[repr(C)]
     struct Padded(f64, u8);
 
-    let layout = Layout::of::<Padded>().vector(MILLION * MILLION, 2, 3)?;
-    layout.check_fits::<Padded>(3 * MILLION * MILLION)
+    let count = MILLION * MILLION;
+    let first_padding = |layout: &Layout| match layout.check_fits::<Padded>(3 * count + 1) {
+        Ok(()) => None,
+        Err(Error::Padding { displacement, .. }) => Some(displacement),
+        Err(other) => panic!("{other}"),
+    };
+    // Of each 16 bytes, the first 9 are fields.
+    let fields = Layout::of::<Padded>().vector(count, 2, 3)?;
+    assert_eq!(first_padding(&fields), None);
+    let end = 48 * count as i64;
+    let then_one_more = Layout::structure([(0, &fields), (end, &Layout::bytes(10))])?;
+    assert_eq!(first_padding(&then_one_more), Some(end + 9));
+    // A stride of 17 moves one byte further into each element, so the tenth step meets padding.
+    assert_eq!(first_padding(&Layout::bytes(1).hvector(count, 1, 17)?), Some(9 * 17));
+    assert_eq!(first_padding(&Layout::bytes(1).hvector(9, 1, 17)?), None);
+    // A stride of 24 only ever reaches bytes 0 and 8 of an element.
+    assert_eq!(first_padding(&Layout::bytes(1).hvector(count, 1, 24)?), None);
+    Ok(())
 }
 
 #[test]

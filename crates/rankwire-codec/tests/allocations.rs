@@ -52,10 +52,27 @@ fn a_message_that_fits_its_head_allocates_only_the_first_time() {
         out.encode(&event, &framing).unwrap();
         decode_whole_into(&mut received, &Head::parse(out.head()).unwrap(), framing.limits)
             .unwrap();
-        out = out.recycle();
+        out.clear();
         assert_eq!(ALLOCATIONS.get() == 0, round > 0);
     }
     assert_eq!(received, event);
+}
+
+/// A dispatcher clears each message that it has sent, and encodes the next one into it.
+#[test]
+fn a_cleared_message_keeps_its_buffers_and_has_no_parts_left() {
+    let (value, framing) = (vec![vec![0.5_f64; 10_000]; 3], Framing::default());
+    let mut out = Outgoing::default();
+    for round in 0..3 {
+        ALLOCATIONS.set(0);
+        out.encode(&value, &framing).unwrap();
+        assert_eq!(out.next_part().map(<[u8]>::as_ptr), Some(value[0].as_ptr().cast()));
+        let capacity = out.capacity();
+        out.clear();
+        assert_eq!(ALLOCATIONS.get() == 0, round > 0);
+        assert_eq!((out.capacity(), out.body_left()), (capacity, 0));
+        assert_eq!(out.next_part(), None);
+    }
 }
 
 #[test]

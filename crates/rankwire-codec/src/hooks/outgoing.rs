@@ -42,16 +42,12 @@ pub struct Outgoing<'a> {
 impl Default for Outgoing<'_> {
     #[inline]
     fn default() -> Self {
-        Self::with_buffers(Encoder::appending(Vec::new(), Limits::new()), Vec::new())
+        let encoder = Encoder::appending(Vec::new(), Limits::new());
+        Self { encoder, long_head: Vec::new(), payload_len: 0, body_left: 0, part: 0, next: (0, 0) }
     }
 }
 
 impl<'a> Outgoing<'a> {
-    #[inline]
-    fn with_buffers(encoder: Encoder<'a>, long_head: Vec<u8>) -> Self {
-        Self { encoder, long_head, payload_len: 0, body_left: 0, part: 0, next: (0, 0) }
-    }
-
     /// Encodes `value` in place of the previous one. After an error, there is nothing to send.
     #[inline]
     pub fn encode<T: Encode + ?Sized>(
@@ -123,7 +119,7 @@ impl<'a> Outgoing<'a> {
     }
 
     /// The next part of the body. None is empty, and none spans two regions, or the front and a
-    /// region. Its bytes stay in place until `self` encodes again, is recycled or is dropped.
+    /// region. Its bytes stay in place until `self` encodes again, is cleared or is dropped.
     pub fn next_part(&mut self) -> Option<&[u8]> {
         if self.body_left == 0 {
             return None;
@@ -159,15 +155,5 @@ impl<'a> Outgoing<'a> {
         let mut encoder = Encoder::appending(self.encoder.output.skeleton.clone(), Limits::new());
         encoder.regions.clone_from(&self.encoder.regions);
         Self { encoder, long_head: self.long_head.clone(), ..*self }
-    }
-
-    /// Ends the borrow of the value, and keeps the buffers.
-    #[inline]
-    pub fn recycle<'b>(self) -> Outgoing<'b> {
-        let Encoder { output, mut regions, lend_from } = self.encoder;
-        regions.clear();
-        // Collecting into items of the same size keeps the allocation.
-        let regions = regions.into_iter().map(|_| -> &[u8] { &[] }).collect();
-        Outgoing::with_buffers(Encoder { output, regions, lend_from }, self.long_head)
     }
 }

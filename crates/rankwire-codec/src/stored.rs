@@ -1,7 +1,6 @@
 //! Values as self-checking bytes, without MPI.
 
 use bytes::BufMut;
-use rankwire_format::VERSION;
 
 use crate::decode::check_fingerprint;
 use crate::decoder::{take, take_u64};
@@ -9,6 +8,8 @@ use crate::hooks::{append_record, read_record};
 use crate::{Decode, Encode, Error, Limits, fingerprint};
 
 const MAGIC: &[u8; 3] = b"RWV";
+/// Stored values outlive a job, so they do not follow the version of message heads.
+const STORED_VERSION: u8 = 1;
 const LENGTH_OFFSET: usize = 12;
 const HEADER_LEN: usize = 20;
 
@@ -29,7 +30,7 @@ pub fn to_bytes<T: Encode + ?Sized>(value: &T) -> Result<Vec<u8>, Error> {
 pub fn to_bytes_with<T: Encode + ?Sized>(value: &T, limits: Limits) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::with_capacity(128);
     bytes.put_slice(MAGIC);
-    bytes.put_u8(VERSION);
+    bytes.put_u8(STORED_VERSION);
     bytes.put_u64_le(fingerprint::of(T::describe));
     bytes.put_u64_le(0);
     append_record(value, &mut bytes, limits)?;
@@ -60,8 +61,10 @@ pub fn from_bytes_with<T: Decode>(bytes: &[u8], limits: Limits) -> Result<T, Err
         .strip_prefix(MAGIC)
         .ok_or_else(|| Error::damaged("they do not start as those of `to_bytes` do"))?;
     let version = take(&mut rest, 1)?[0];
-    if version != VERSION {
-        return Err(Error::damaged(rankwire_format::ErrorKind::UnknownVersion(version)));
+    if version != STORED_VERSION {
+        return Err(Error::damaged(format_args!(
+            "format version {version} is unknown: this release reads version {STORED_VERSION}"
+        )));
     }
     let found = take_u64(&mut rest)?;
     let len = take_u64(&mut rest)? as usize;

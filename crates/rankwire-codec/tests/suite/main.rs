@@ -9,4 +9,5 @@ mod foreign;
 mod golden;
 mod limits;
 mod round_trips;
+mod stored;
 mod wire;

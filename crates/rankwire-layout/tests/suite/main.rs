@@ -9,5 +9,6 @@ mod known;
 mod model;
 mod properties;
 mod scale;
+mod stored;
 
 type Result<T> = std::result::Result<T, rankwire_layout::Error>;

@@ -15,6 +15,7 @@ mod mpi;
 mod package;
 mod probe;
 mod process;
+mod rustdoc;
 mod semver;
 mod soak;
 mod stacks;

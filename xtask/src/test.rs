@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::install::{self, Need, Setup};
 use crate::launch::Placement;
 use crate::matrix::{self, Binary, Matrix};
-use crate::{bench, cargo, process, soak};
+use crate::{bench, cargo, process, rustdoc, soak};
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -50,6 +50,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         }
         if index == 0 {
             let mut command = cargo::command("test", mpi)?;
+            rustdoc::as_nightly(&mut command);
             command.args(["--doc", "--all-features", "--no-fail-fast", "--quiet"]);
             matrix.configure(mpi, command.args(cargo::packages_with_mpi()))?;
             failures.extend(attempt(format!("{}, doc tests", mpi.name), &mut command)?);
@@ -77,6 +78,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 /// `cargo test` with doc tests, and with MPI hidden.
 fn test_without_mpi(packages: &[&str]) -> Command {
     let mut command = cargo::without_mpi("test");
+    rustdoc::as_nightly(&mut command);
     command.args(["--all-features", "--no-fail-fast", "--quiet"]);
     command.args(packages.iter().flat_map(|package| ["-p", package]));
     command.envs(install::python().map(|python| ("RANKWIRE_PYTHON", python)));

@@ -52,9 +52,10 @@
 //!
 //! A reference can be sent, but is received as its owned form:
 //!
-//! ```compile_fail
+//! ```compile_fail,E0277
 //! #[derive(rankwire_codec::Decode)]
 //! struct Label<'a>(&'a str);
+//! # rankwire_codec::from_bytes::<Label<'_>>(&[]);
 //! ```
 //!
 //! Each field needs the trait, or else `skip` or `serde`:

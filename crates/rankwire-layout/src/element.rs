@@ -18,10 +18,11 @@ use crate::shape::{Scalar, Shape};
 ///
 /// Nor can an enum be an element:
 ///
-/// ```compile_fail
+/// ```compile_fail,E0277
 /// # use rankwire_layout::{Element, Plain};
 /// #[derive(Clone, Copy, Element)]
 /// enum Spin { Up, Down }
+/// # rankwire_layout::Layout::of::<Spin>();
 /// ```
 ///
 /// # Safety
@@ -51,10 +52,11 @@ pub unsafe trait Element: Copy + Send + Sync + 'static {
 ///
 /// Without `repr(C)`, two builds could order the fields differently:
 ///
-/// ```compile_fail
+/// ```compile_fail,E0277
 /// # use rankwire_layout::{Element, Plain};
 /// #[derive(Clone, Copy, Element, Plain)]
 /// struct Hit { time: f32, channel: u32 }
+/// # rankwire_layout::as_bytes::<Hit>(&[]);
 /// ```
 ///
 /// This one has four bytes of padding at its end:

@@ -4,14 +4,14 @@ use std::path::Path;
 use std::{env, fs};
 
 use anyhow::Result;
-use rankwire_group::{Group, hooks};
+use rankwire_group::Group;
 
 use crate::row::Context;
 
 /// Collective. Only rank 0 learns the hosts.
 pub(crate) fn gather(world: &Group, folder: &Path) -> Result<Context> {
     let mut hosts = Vec::new();
-    for name in world.gather_ragged(0, hooks::processor_name()?.as_bytes())?.iter() {
+    for name in world.gather_ragged(0, rankwire_engine::processor_name()?.as_bytes())?.iter() {
         let name = String::from_utf8_lossy(name).into_owned();
         if !hosts.contains(&name) {
             hosts.push(name);
@@ -21,7 +21,7 @@ pub(crate) fn gather(world: &Group, folder: &Path) -> Result<Context> {
     let commit = fs::read_to_string(env::current_exe()?.with_extension("commit"));
     let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     Ok(Context {
-        mpi: short_version(&hooks::library_version()?),
+        mpi: short_version(&rankwire_engine::library_version()?),
         transport: String::new(),
         hosts,
         file_system: file_system(&mounts, folder).unwrap_or("unknown").into(),

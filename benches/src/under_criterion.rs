@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use criterion::{Criterion, SamplingMode};
-use rankwire_group::{Group, hooks};
+use rankwire_group::Group;
 
 /// Returns samples in seconds per call. `time(calls)` makes the calls, and is collective.
 pub(crate) fn measure(
@@ -36,7 +36,7 @@ pub(crate) fn measure(
         group.sampling_mode(SamplingMode::Flat).bench_function(name, |bencher| {
             bencher.iter_custom(|calls| match follow(calls) {
                 Ok(seconds) => Duration::from_secs_f64(seconds.unwrap_or_default()),
-                Err(error) => hooks::fail(&format_args!("{name}: {error:#}")),
+                Err(error) => rankwire_engine::fail(&format_args!("{name}: {error:#}")),
             });
         });
     }

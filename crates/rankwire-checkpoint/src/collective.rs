@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rankwire_file::group::hooks::{Call, Operation};
+use rankwire_engine::{Call, Operation, SharedError};
 use rankwire_file::group::{self, Group, Op};
 
 use crate::error::{Error, ErrorKind};
@@ -34,22 +34,12 @@ impl<'a> Collective<'a> {
 
     /// Checks that `detail` is the same on all members.
     pub(crate) fn compare(&self, detail: &str) -> Result<(), Error> {
-        self.vote(detail, Ok(0)).map(drop).map_err(Error::of_group)
+        self.share(detail, Ok(()))
     }
 
     /// This member's `outcome` if all have succeeded, and else the error of the lowest that has not.
     pub(crate) fn agree<T>(&self, outcome: Result<T, Error>) -> Result<T, Error> {
-        let cause = outcome.as_ref().err().map(Error::to_string);
-        let Err(report) = self.vote("", cause.as_deref().map_or(Ok(0), Err)) else {
-            return outcome;
-        };
-        let group::ErrorKind::Failed { ranks, .. } = report.kind() else {
-            return Err(Error::of_group(report));
-        };
-        let own = outcome.err().map(|error| error.kind());
-        let mut code = [ErrorKind::ALL.iter().position(|&kind| Some(kind) == own).unwrap_or(0)];
-        self.group.broadcast(ranks[0], &mut code).map_err(Error::of_group)?;
-        Err(Error::new(ErrorKind::ALL[code[0]], report))
+        self.share("", outcome)
     }
 
     /// Has the root alone do `work`, and all learn whether it failed.
@@ -87,7 +77,31 @@ impl<'a> Collective<'a> {
         (len as u128 * rank as u128).div_ceil(self.group.size() as u128) as usize
     }
 
-    fn vote(&self, detail: &str, offer: Result<u64, &str>) -> Result<u64, group::Error> {
-        Operation::begin(self.group, self.name)?.agree(Call { detail, ..Call::default() }, offer)
+    fn share<T>(&self, detail: &str, outcome: Result<T, Error>) -> Result<T, Error> {
+        let mut operation = Operation::begin(self.group, self.name).map_err(Error::of_group)?;
+        operation.share(Call::detailed(detail), outcome)
+    }
+}
+
+/// The handle for the collectives of a checkpoint, which are checked even if the user's are not.
+pub(crate) fn checked(group: &Group) -> Group {
+    group.as_ref().checked().into()
+}
+
+#[doc(hidden)]
+impl SharedError for Error {
+    fn text(&self) -> String {
+        self.to_string()
+    }
+
+    fn code(&self) -> u32 {
+        ErrorKind::ALL.iter().position(|&kind| kind == self.kind()).unwrap_or(0) as u32
+    }
+
+    fn from_report(report: group::Error, code: Option<u32>, _: Option<Self>) -> Self {
+        match code.and_then(|code| ErrorKind::ALL.get(code as usize)) {
+            Some(&kind) => Self::new(kind, report),
+            None => Self::of_group(report),
+        }
     }
 }

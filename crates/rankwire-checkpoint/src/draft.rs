@@ -3,7 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use rankwire_file::group::hooks::warn;
+use rankwire_engine::warn;
 
 use crate::error::{Doing, Error, ErrorKind};
 use crate::folder::{Folder, JOURNAL, PENDING, exists, if_found, sync_folder, write_durably};

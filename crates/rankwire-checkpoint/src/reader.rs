@@ -10,7 +10,7 @@ use rankwire_file::group::Group;
 use rankwire_file::layout::{Element, Selection};
 
 use crate::checksum::{BLOCK, blocks};
-use crate::collective::Collective;
+use crate::collective::{Collective, checked};
 use crate::error::{Error, ErrorKind};
 use crate::folder::Folder;
 use crate::manifest::{Entry, Manifest, Stored};
@@ -57,6 +57,7 @@ impl Checkpoint {
     /// gone missing is an error too, so that a run does not start again over its own results.
     pub fn open_if_exists(group: &Group, path: impl AsRef<Path>) -> Result<Option<Self>, Error> {
         let path = path.as_ref();
+        let group = &checked(group);
         let call = Collective::begin(group, "open checkpoint", &format!("{path:?}"))?;
         let folder = call.agree(Folder::new(path))?;
         let found = call.on_root(|| folder.manifest())?;

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use rankwire_codec::Encode;
+use rankwire_engine::warn;
 use rankwire_file::group::Group;
-use rankwire_file::group::hooks::warn;
 use rankwire_file::layout::{Element, Selection};
 
-use crate::collective::Collective;
+use crate::collective::{Collective, checked};
 use crate::draft::Draft;
 use crate::entry::EntryWriter;
 use crate::error::Error;
@@ -48,6 +48,7 @@ impl CheckpointWriter {
     /// damaged or of a later version, since a save would then replace data that nobody has read.
     pub fn create(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
+        let group = &checked(group);
         let call = Collective::begin(group, "create checkpoint", &format!("{path:?}"))?;
         let folder = call.agree(Folder::new(path))?;
         let draft = call.on_root(|| Draft::begin(&folder))?;

@@ -4,31 +4,18 @@
 //! built from the layout's normal form, which has no empty parts; it places every part by a
 //! displacement in bytes, never by an extent; and each node is resized to its true bounds.
 
-use std::any::Any;
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::c_int;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use rankwire_layout::{Kind, Layout, Node};
 
 use crate::lifetime::ensure_running;
+use crate::state::STATE;
 use crate::{Datatype, Error, call, ffi};
 
 /// The most items that go into one call of a constructor, whose counts are `int`.
 const CHUNK: usize = 1 << 30;
-
-thread_local! {
-    static CACHE: RefCell<Cache> = RefCell::default();
-}
-
-/// The datatypes of layouts, by their addresses, which the weak pointers keep from being reused.
-#[derive(Default)]
-struct Cache {
-    entries: HashMap<*const (), (Weak<dyn Any>, Datatype)>,
-    /// The size at which to drop the entries of layouts that are gone.
-    sweep_at: usize,
-}
 
 impl Datatype {
     /// The datatype that has the bytes of `layout`, in their order, and its bounds.
@@ -45,8 +32,9 @@ impl Datatype {
         ensure_running()?;
         let identity = layout.identity();
         let key = identity.as_ptr().cast::<()>();
-        if let Some(cached) = CACHE.with_borrow(|cache| Some(cache.entries.get(&key)?.1.clone())) {
-            return Ok(cached);
+        if let Some(known) = STATE.with(|state| Some(state.by_layout.borrow().get(&key)?.1.clone()))
+        {
+            return Ok(Self(known));
         }
         let (origin, root) = layout.root();
         let mut datatype = Converter::default().node(root)?;
@@ -54,12 +42,13 @@ impl Datatype {
             datatype = Self::members(&[(origin as isize, datatype)])?;
         }
         let datatype = datatype.resized(layout.lower_bound() as isize, layout.extent() as usize)?;
-        CACHE.with_borrow_mut(|cache| {
-            if cache.entries.len() >= cache.sweep_at {
-                cache.entries.retain(|_, (layout, _)| layout.strong_count() > 0);
-                cache.sweep_at = 2 * cache.entries.len();
+        STATE.with(|state| {
+            let mut cache = state.by_layout.borrow_mut();
+            if cache.len() >= state.sweep_at.get() {
+                cache.retain(|_, (layout, _)| layout.strong_count() > 0);
+                state.sweep_at.set(2 * cache.len());
             }
-            cache.entries.insert(key, (identity, datatype.clone()));
+            cache.insert(key, (identity, datatype.0.clone()));
         });
         Ok(datatype)
     }

@@ -1,38 +1,22 @@
 //! A committed MPI datatype, and the ways to combine them.
 
-use std::cell::RefCell;
 use std::ffi::c_int;
-use std::rc::Rc;
-
-use slab::Slab;
 
 use crate::lifetime::ensure_running;
+use crate::state::Committed;
 use crate::{Error, call, ffi};
-
-thread_local! {
-    /// Every datatype that we made and have not freed.
-    static LIVE: RefCell<Slab<ffi::MPI_Datatype>> = const { RefCell::new(Slab::new()) };
-}
 
 /// A committed MPI datatype.
 ///
 /// Clones share one MPI handle, which is freed with the last of them or just before MPI ends,
 /// whichever comes first.
 #[derive(Clone, Debug)]
-pub struct Datatype {
-    raw: ffi::MPI_Datatype,
-    extent: usize,
-    _owner: Option<Rc<Owner>>,
-}
-
-/// The key of a handle in `LIVE`.
-#[derive(Debug)]
-struct Owner(usize);
+pub struct Datatype(pub(crate) Committed);
 
 impl Datatype {
     /// The distance in bytes from one item of this type to the next.
     pub fn extent(&self) -> usize {
-        self.extent
+        self.0.extent
     }
 
     /// `count` items of this type in a row, as one item.
@@ -45,22 +29,23 @@ impl Datatype {
     pub fn repeated(&self, count: usize) -> Result<Self, Error> {
         const CHUNK: usize = 1 << 30;
         ensure_running()?;
-        let extent = self.extent.checked_mul(count).filter(|&bytes| isize::try_from(bytes).is_ok());
+        let extent =
+            self.0.extent.checked_mul(count).filter(|&bytes| isize::try_from(bytes).is_ok());
         let extent = extent.ok_or(Error::Overflow)?;
         if let Ok(count) = c_int::try_from(count) {
-            // SAFETY: MPI is running, so `self.raw` is a live datatype.
+            // SAFETY: MPI is running, so this is a live datatype.
             return Self::create(extent, |new| unsafe {
-                call!(MPI_Type_contiguous(count, self.raw, new))
+                call!(MPI_Type_contiguous(count, self.raw(), new))
             });
         }
         let rest = count % CHUNK;
         let mut members = vec![(0, self.repeated(CHUNK)?.repeated(count / CHUNK)?)];
         if rest > 0 {
-            members.push(((extent - rest * self.extent) as isize, self.repeated(rest)?));
+            members.push(((extent - rest * self.0.extent) as isize, self.repeated(rest)?));
         }
         let mut lower_bound = 0;
-        // SAFETY: MPI is running, so `self.raw` is a live datatype.
-        unsafe { call!(MPI_Type_get_extent(self.raw, &mut lower_bound, &mut 0)) }?;
+        // SAFETY: MPI is running, so this is a live datatype.
+        unsafe { call!(MPI_Type_get_extent(self.raw(), &mut lower_bound, &mut 0)) }?;
         Self::members(&members)?.resized(lower_bound as _, extent)
     }
 
@@ -76,7 +61,7 @@ impl Datatype {
         let count = c_int::try_from(members.len()).map_err(|_| Error::Overflow)?;
         let ones: Vec<c_int> = vec![1; members.len()];
         let (offsets, types): (Vec<ffi::MPI_Aint>, Vec<ffi::MPI_Datatype>) =
-            members.iter().map(|(offset, member)| (*offset as ffi::MPI_Aint, member.raw)).unzip();
+            members.iter().map(|(offset, member)| (*offset as ffi::MPI_Aint, member.raw())).unzip();
         // SAFETY: the three arrays hold `count` entries each, and the types are live.
         Self::create(0, |new| unsafe {
             call!(MPI_Type_create_struct(
@@ -92,9 +77,9 @@ impl Datatype {
     /// This datatype with other bounds. MPI must be running.
     pub(crate) fn resized(&self, lower_bound: isize, extent: usize) -> Result<Self, Error> {
         let width = ffi::MPI_Aint::try_from(extent).map_err(|_| Error::Overflow)?;
-        // SAFETY: MPI is running, so `self.raw` is a live datatype.
+        // SAFETY: MPI is running, so this is a live datatype.
         Self::create(extent, |new| unsafe {
-            call!(MPI_Type_create_resized(self.raw, lower_bound as ffi::MPI_Aint, width, new))
+            call!(MPI_Type_create_resized(self.raw(), lower_bound as ffi::MPI_Aint, width, new))
         })
     }
 
@@ -110,12 +95,12 @@ impl Datatype {
     #[doc(hidden)]
     #[inline]
     pub fn raw(&self) -> ffi::MPI_Datatype {
-        self.raw
+        self.0.raw
     }
 
     #[inline]
     pub(crate) fn predefined(raw: ffi::MPI_Datatype, extent: usize) -> Self {
-        Self { raw, extent, _owner: None }
+        Self(Committed::predefined(raw, extent))
     }
 
     /// Commits and takes over the datatype that `construct` writes.
@@ -128,28 +113,7 @@ impl Datatype {
         construct(&mut raw)?;
         // SAFETY: the constructor succeeded, so `raw` is a datatype.
         let committed = unsafe { call!(MPI_Type_commit(&mut raw)) };
-        let owner = Rc::new(Owner(LIVE.with_borrow_mut(|live| live.insert(raw))));
-        committed?;
-        Ok(Self { raw, extent, _owner: Some(owner) })
-    }
-}
-
-impl Drop for Owner {
-    fn drop(&mut self) {
-        // The list is empty once MPI has ended, and gone once the thread is ending.
-        if let Ok(Some(raw)) = LIVE.try_with(|live| live.borrow_mut().try_remove(self.0)) {
-            free(raw);
-        }
-    }
-}
-
-pub(crate) fn free_all() {
-    LIVE.try_with(RefCell::take).unwrap_or_default().drain().for_each(free);
-}
-
-fn free(mut raw: ffi::MPI_Datatype) {
-    // SAFETY: the handle came out of `LIVE`, so MPI is running and nobody has freed it.
-    if let Err(error) = unsafe { call!(MPI_Type_free(&mut raw)) } {
-        eprintln!("rankwire: warning: {error}");
+        let datatype = Self(Committed::owning(raw, extent));
+        Ok(committed.map(|()| datatype)?)
     }
 }

@@ -1,18 +1,10 @@
 //! The datatype of a Rust element.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-
 use rankwire_layout::{Element, Form, Scalar, Shape};
 
 use crate::lifetime::ensure_running;
+use crate::state::STATE;
 use crate::{Datatype, Error, ffi};
-
-thread_local! {
-    /// Keyed by the address of the shape, which unlike its hash cannot collide.
-    static CACHE: RefCell<BTreeMap<*const Shape, Datatype>> =
-        const { RefCell::new(BTreeMap::new()) };
-}
 
 impl Datatype {
     /// The datatype of `T`: its fields without its padding, at an extent of `size_of::<T>()`.
@@ -43,8 +35,8 @@ impl Datatype {
 
 fn derived(shape: &'static Shape) -> Result<Datatype, Error> {
     let key = std::ptr::from_ref(shape);
-    if let Some(cached) = CACHE.with_borrow(|cache| cache.get(&key).cloned()) {
-        return Ok(cached);
+    if let Some(cached) = STATE.with(|state| state.by_shape.borrow().get(&key).cloned()) {
+        return Ok(Datatype(cached));
     }
     let datatype = match shape.form {
         Form::Scalar(_) => Datatype::of::<u64>()?.repeated(2)?,
@@ -58,7 +50,7 @@ fn derived(shape: &'static Shape) -> Result<Datatype, Error> {
             Datatype::structure(&members, shape.size)?
         }
     };
-    CACHE.with_borrow_mut(|cache| cache.insert(key, datatype.clone()));
+    STATE.with(|state| state.by_shape.borrow_mut().insert(key, datatype.0.clone()));
     Ok(datatype)
 }
 

@@ -62,6 +62,7 @@ pub mod ffi;
 mod interop;
 #[doc(hidden)]
 pub mod lifetime;
+mod state;
 
 pub use datatype::Datatype;
 pub use error::{Error, MpiError};

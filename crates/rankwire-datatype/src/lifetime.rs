@@ -1,32 +1,26 @@
 //! Whether MPI may be called, and work that must be done just before it ends.
 
-use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::state::{STATE, free_all};
 use crate::{Error, call, ffi};
 
 /// Other libraries' work within `MPI_Finalize` can come after ours, while MPI denies having ended.
 static ENDED: AtomicBool = AtomicBool::new(false);
 
-thread_local! {
-    /// Set on MPI's thread alone, from the first check until MPI ends.
-    static RUNNING: Cell<bool> = const { Cell::new(false) };
-    static LAST_WORK: RefCell<Vec<fn()>> = const { RefCell::new(Vec::new()) };
-}
-
 /// Succeeds if MPI is running and this is the thread that started it.
 #[inline]
 pub fn ensure_running() -> Result<(), Error> {
-    if RUNNING.get() { Ok(()) } else { attach() }
+    if STATE.with(|state| state.running.get()) { Ok(()) } else { attach() }
 }
 
 /// Runs `work` at the start of `MPI_Finalize`, whoever calls that. Later work runs first, and
 /// datatypes are freed last.
 pub fn before_end(work: fn()) -> Result<(), Error> {
     ensure_running()?;
-    LAST_WORK.with_borrow_mut(|list| list.push(work));
+    STATE.with(|state| state.last_work.borrow_mut().push(work));
     Ok(())
 }
 
@@ -54,7 +48,7 @@ fn attach() -> Result<(), Error> {
         call!(MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, null_mut()))?;
         call!(MPI_Comm_free_keyval(&mut key))?;
     }
-    RUNNING.set(true);
+    STATE.with(|state| state.running.set(true));
     Ok(())
 }
 
@@ -72,11 +66,11 @@ unsafe extern "C" fn never_copy(
 }
 
 extern "C" fn end(_: ffi::MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
-    while let Ok(Some(work)) = LAST_WORK.try_with(|list| list.borrow_mut().pop()) {
+    while let Some(work) = STATE.with(|state| state.last_work.borrow_mut().pop()) {
         work();
     }
-    crate::datatype::free_all();
+    free_all();
     ENDED.store(true, Relaxed);
-    RUNNING.set(false);
+    STATE.with(|state| state.running.set(false));
     0
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use rankwire_group::hooks::as_step;
+use rankwire_engine::uninterrupted;
 
 /// What this rank has sent and received through one dispatcher.
 ///
@@ -101,7 +101,7 @@ impl Tally {
     fn note_largest(&self, bytes: usize) {
         self.largest.set(bytes);
         // A subscriber is a user's code, and this may be the middle of a collective.
-        as_step(
+        uninterrupted(
             || tracing::debug!(target: "rankwire", group = self.group, bytes, "new largest message"),
         );
     }

@@ -1,25 +1,18 @@
 //! The handle of a dispatcher.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::fmt;
 use std::rc::Rc;
 
 use rankwire_codec::format::VERSION;
+use rankwire_engine::Operation;
 use rankwire_group::Group;
-use rankwire_group::hooks::{Call, Operation, duplicate};
 
-use crate::collectives::Collectives;
-use crate::counters::Tally;
-use crate::transfer::Link;
-use crate::{Counters, Error, Options};
-
-const CREATION: &str = "Dispatcher::new";
-
-thread_local! {
-    /// Higher than the number of any dispatcher of this process.
-    static NEXT_NUMBER: Cell<u64> = const { Cell::new(1) };
-}
+use crate::collectives::shared::Collectives;
+use crate::counters::{Counters, Tally};
+use crate::error::Error;
+use crate::options::Options;
+use crate::transfer::endpoint::Endpoint;
 
 /// Sends and receives Rust values among the members of a group.
 ///
@@ -50,15 +43,14 @@ thread_local! {
 pub struct Dispatcher {
     /// The group that it was created on, where collectives agree.
     pub(crate) group: Group,
-    /// The twin of the group that `link` runs on.
-    pub(crate) twin: Group,
-    pub(crate) link: Rc<Link>,
+    /// Where its messages travel.
+    pub(crate) endpoint: Endpoint,
     pub(crate) collectives: Rc<Collectives>,
     options: Options,
 }
 
 impl Dispatcher {
-    /// Creates a dispatcher with the default [`Options`], by `MPI_Comm_dup`. Collective.
+    /// Creates a dispatcher with the default [`Options`]. Collective.
     ///
     /// # Errors
     ///
@@ -75,13 +67,12 @@ impl Dispatcher {
     pub fn with_options(group: &Group, options: Options) -> Result<Self, Error> {
         let threshold = options.threshold().map_or("by default".into(), |bytes| bytes.to_string());
         let detail = &format!("threshold {threshold}, format {VERSION}");
-        let call = Call { detail, ..Call::default() };
-        let number = Operation::begin(group, CREATION)?.agree(call, Ok(NEXT_NUMBER.get()))?;
-        NEXT_NUMBER.set(number + 1);
-        let options = options.settled(group)?;
-        let (twin, link) = open(group, CREATION, &options, Rc::new(Tally::new(group.name())))?;
-        let collectives = Rc::new(Collectives::new(number));
-        Ok(Self { group: group.clone(), twin, link, collectives, options })
+        let mut operation = Operation::begin(group, "Dispatcher::new")?;
+        let copy = operation.duplicate(detail, Ok(()))?;
+        let options = options.settled(operation.hosts()?.count());
+        let collectives = Rc::new(Collectives::new(Operation::begin(&copy, "open")?.serial()));
+        let endpoint = Endpoint::on(copy, &options, Rc::new(Tally::new(group.name())))?;
+        Ok(Self { group: group.clone(), endpoint, collectives, options })
     }
 
     /// The group that it was created on.
@@ -92,13 +83,13 @@ impl Dispatcher {
     /// This process's rank in the group, from 0.
     #[inline]
     pub fn rank(&self) -> usize {
-        self.link.wire.rank()
+        self.endpoint.link.mailbox.rank()
     }
 
     /// The number of members.
     #[inline]
     pub fn size(&self) -> usize {
-        self.link.wire.size()
+        self.endpoint.link.mailbox.size()
     }
 
     /// The options that it was created with, and the threshold that it uses.
@@ -108,7 +99,7 @@ impl Dispatcher {
 
     /// What this rank has sent and received so far.
     pub fn counters(&self) -> Counters {
-        self.link.tally.read()
+        self.endpoint.link.tally.read()
     }
 
     /// The same dispatcher, with a label that appears in the errors, `tracing` events and stall
@@ -116,24 +107,10 @@ impl Dispatcher {
     #[must_use]
     pub fn with_label(&self, label: impl Into<Cow<'static, str>>) -> Self {
         let label = label.into();
-        Self {
-            group: self.group.with_label(label.clone()),
-            twin: self.twin.with_label(label),
-            ..self.clone()
-        }
+        let group = self.endpoint.group.with_label(label.clone());
+        let endpoint = Endpoint { group, ..self.endpoint.clone() };
+        Self { group: self.group.with_label(label), endpoint, ..self.clone() }
     }
-}
-
-/// A link on a new twin of `group`, which keeps it open. Collective.
-pub(crate) fn open(
-    group: &Group,
-    name: &'static str,
-    options: &Options,
-    tally: Rc<Tally>,
-) -> Result<(Group, Rc<Link>), Error> {
-    let twin = duplicate(group, name, ("", Ok(())))?;
-    let link = Link::new(Operation::begin(&twin, name)?.wire(), options, tally);
-    Ok((twin, link))
 }
 
 impl fmt::Debug for Dispatcher {

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use rankwire_group::Envelope;
-use rankwire_group::hooks::Operation;
+use rankwire_engine::{Envelope, Operation, SharedError};
 
 use crate::{codec, group};
 
@@ -43,7 +42,8 @@ impl Error {
     #[cold]
     pub(crate) fn refused_share(
         operation: &Operation<'_>,
-        (sender, size): (usize, usize),
+        sender: usize,
+        size: usize,
         cause: codec::Error,
     ) -> Self {
         Self::new(operation.place(), ErrorKind::Refused { sender, tag: None, size, cause })
@@ -60,6 +60,18 @@ impl From<group::Error> for Error {
     fn from(error: group::Error) -> Self {
         let kind = ErrorKind::Group(error.kind().clone());
         Self(Box::new(Details { text: error.to_string(), kind }))
+    }
+}
+
+/// A member that has failed keeps its own error.
+#[doc(hidden)]
+impl SharedError for Error {
+    fn text(&self) -> String {
+        self.kind().to_string()
+    }
+
+    fn from_report(report: group::Error, _: Option<u32>, own: Option<Self>) -> Self {
+        own.unwrap_or_else(|| report.into())
     }
 }
 

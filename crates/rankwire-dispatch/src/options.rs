@@ -1,13 +1,7 @@
 //! The settings of a dispatcher.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use rankwire_codec::Limits;
 use rankwire_codec::hooks::Framing;
-use rankwire_group::hooks::processor_name;
-use rankwire_group::{Group, Op};
-
-use crate::Error;
 
 /// The default thresholds. A second message costs little in shared memory, and much on a network.
 const ONE_HOST: usize = 8 << 10;
@@ -77,17 +71,13 @@ impl Options {
         self.limits
     }
 
-    /// The same, with the default threshold for `group` if none is set. Collective.
-    pub(crate) fn settled(self, group: &Group) -> Result<Self, Error> {
-        if self.threshold.is_some() {
-            return Ok(self);
-        }
-        let name = processor_name().unwrap_or_default();
-        let host = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
-        // The highest hash, and the complement of the lowest.
-        let mut extremes = [host, !host];
-        group.all_reduce(&mut extremes, Op::Max)?;
-        Ok(self.with_threshold(if extremes[0] == !extremes[1] { ONE_HOST } else { MANY_HOSTS }))
+    /// The same, with the default threshold for so many hosts if none is set.
+    pub(crate) fn settled(self, hosts: usize) -> Self {
+        self.with_threshold(self.threshold.unwrap_or(if hosts == 1 {
+            ONE_HOST
+        } else {
+            MANY_HOSTS
+        }))
     }
 
     pub(crate) fn framing(&self) -> Framing {

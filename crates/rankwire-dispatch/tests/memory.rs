@@ -6,9 +6,9 @@ use std::cell::Cell;
 use std::hint::black_box;
 
 use anyhow::{Context, Result};
-use rankwire_dispatch::Dispatcher;
 use rankwire_dispatch::codec::{Decode, Encode};
 use rankwire_dispatch::group::{Group, Source, Tag};
+use rankwire_dispatch::{Dispatcher, MessageList};
 use rankwire_test::mpi_test;
 
 const MIB: usize = 1 << 20;
@@ -98,14 +98,16 @@ fn small_messages_allocate_nothing_in_the_steady_state(world: &Group) -> Result<
 fn a_million_small_messages_take_flat_memory(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
     let hosts = post.all_gather(&std::fs::read_to_string("/proc/sys/kernel/hostname")?)?;
+    let uses_tcp = |name: &str| std::env::var(name).is_ok_and(|value| value.contains("tcp"));
+    let on_a_network = hosts[0] != hosts[1] || uses_tcp("FI_PROVIDER") || uses_tcp("UCX_TLS");
     let mut early = 0;
     adds_under(16 * MIB, || {
         for serial in 0..1_000_000_u64 {
             if serial == 100_000 {
                 early = heap_at_rest(world)?;
             }
-            // Over TCP, Open MPI takes in whatever a sender lets go, as `docs/limits.md` says.
-            if hosts[0] != hosts[1] && serial % 2000 == 0 {
+            // On a network, MPI takes in whatever a sender lets go, as `docs/limits.md` says.
+            if on_a_network && serial % 200 == 0 {
                 world.barrier()?;
             }
             // The receiver is the slower one, so the sender must be held back.
@@ -166,4 +168,22 @@ fn plain_arrays_are_not_copied_on_either_side(world: &Group) -> Result<()> {
 #[mpi_test(ranks = 2, large = true, timeout = 300)]
 fn a_gibibyte_of_plain_arrays_adds_under_16_mib(world: &Group) -> Result<()> {
     send_arrays(world, 1024 * MIB)
+}
+
+#[mpi_test(ranks = 2, timeout = 120)]
+fn a_list_frees_the_values_whose_keys_are_gone(world: &Group) -> Result<()> {
+    let (post, mut list) = (Dispatcher::new(world)?, MessageList::new());
+    adds_under(32 * MIB, || {
+        for index in 0..600 {
+            // The sender drops each key before its message is finished, and the receiver after.
+            let _key = match post.rank() {
+                0 => Err(list.push(post.isend(1, 0, vec![1_u8; MIB])?).index()),
+                _ => Ok(list.push(post.irecv::<Vec<u8>>(0, 0)?)),
+            };
+            assert_eq!(list.wait_any()?, Some(index));
+        }
+        Ok(())
+    })?;
+    assert_eq!(list.len(), 600);
+    Ok(())
 }

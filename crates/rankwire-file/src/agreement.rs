@@ -2,8 +2,8 @@
 
 use std::io::ErrorKind as Io;
 
-use rankwire_group::hooks::{Call, Operation};
-use rankwire_group::{ErrorKind, Group};
+use rankwire_engine::{Call, Operation, SharedError};
+use rankwire_group::{self as group, Group};
 
 use crate::error::Error;
 
@@ -30,6 +30,25 @@ const IO_KINDS: [Io; 16] = [
     Io::Unsupported,
 ];
 
+#[doc(hidden)]
+impl SharedError for Error {
+    fn text(&self) -> String {
+        self.to_string()
+    }
+
+    fn code(&self) -> u32 {
+        let index = |kind: Io| IO_KINDS.iter().position(|&known| known == kind).unwrap_or(0);
+        self.io_kind().map_or(u32::MAX, |kind| index(kind) as u32)
+    }
+
+    fn from_report(report: group::Error, code: Option<u32>, _: Option<Self>) -> Self {
+        match code {
+            Some(code) => Self::Failed { report, io_kind: IO_KINDS.get(code as usize).copied() },
+            None => report.into(),
+        }
+    }
+}
+
 /// Returns this member's `outcome` if all make the same `call` and all have succeeded, and else
 /// the same error as every other member. Collective.
 pub(crate) fn agree_on<T>(
@@ -38,17 +57,7 @@ pub(crate) fn agree_on<T>(
     call: Call<'_>,
     outcome: Result<T, Error>,
 ) -> Result<T, Error> {
-    let cause = outcome.as_ref().err().map(Error::to_string);
-    let Err(report) =
-        Operation::begin(group, name)?.agree(call, cause.as_deref().map_or(Ok(0), Err))
-    else {
-        return outcome;
-    };
-    let ErrorKind::Failed { ranks, .. } = report.kind() else { return Err(report.into()) };
-    let index = |kind: Io| IO_KINDS.iter().position(|&known| known == kind).unwrap_or(0);
-    let mut code = [outcome.err().and_then(|error| error.io_kind()).map_or(usize::MAX, index)];
-    group.broadcast(ranks[0], &mut code)?;
-    Err(Error::Failed { report, io_kind: IO_KINDS.get(code[0]).copied() })
+    Operation::begin(group, name)?.share(call, outcome)
 }
 
 /// [`agree_on`] for a call without arguments to compare.
@@ -58,9 +67,4 @@ pub(crate) fn agree<T>(
     outcome: Result<T, impl Into<Error>>,
 ) -> Result<T, Error> {
     agree_on(group, name, Call::default(), outcome.map_err(Into::into))
-}
-
-/// A call whose arguments are this text.
-pub(crate) fn detailed(detail: &str) -> Call<'_> {
-    Call { detail, ..Call::default() }
 }

@@ -1,6 +1,6 @@
 //! Reads and writes that all members make together.
 
-use rankwire_group::hooks::{Call, Operation};
+use rankwire_engine::{Call, Operation};
 use rankwire_layout::{Element, Layout, Selection};
 use rankwire_sieve::hooks::{Direction, Request, record_start, whole, with_request};
 use rankwire_sieve::{self as sieve, Stats, View};

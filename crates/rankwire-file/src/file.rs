@@ -2,16 +2,17 @@
 
 use std::fs::OpenOptions;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use rankwire_group::hooks::{duplicate, processor_name};
+use rankwire_engine::{Call, Hosts, Operation};
 use rankwire_group::{Group, Op};
 use rankwire_sieve::hooks::Direction;
 use rankwire_sieve::{self as sieve, SievedFile, Storage};
 
-use crate::agreement::{ROOT, agree, agree_on, detailed};
+use crate::agreement::{ROOT, agree, agree_on};
 use crate::error::Error;
 use crate::exchange::Scratch;
-use crate::hosts::{Hosts, probe_locks};
+use crate::locks::probe_locks;
 use crate::options::Options;
 use crate::plan::Settings;
 
@@ -33,7 +34,7 @@ pub struct SharedFile {
     pub(crate) settings: Settings,
     pub(crate) scratch: Scratch,
     options: Options,
-    hosts: Hosts,
+    hosts: Rc<Hosts>,
 }
 
 impl SharedFile {
@@ -47,7 +48,7 @@ impl SharedFile {
     pub fn open(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
         let opening = Opening::begin(group, "open", path.as_ref())?;
         let file = agree(&opening.group, opening.name, SievedFile::open(path))?;
-        opening.finish(file, &host_name(), false)
+        opening.finish(file, false)
     }
 
     /// Opens a file for reading and writing, and empties it or creates it. Collective.
@@ -82,7 +83,8 @@ impl SharedFile {
         name: impl Into<PathBuf>,
         storage: impl Storage + 'static,
     ) -> Result<Self, Error> {
-        Self::from_storage_on(group, name, storage, &host_name())
+        let name = name.into();
+        Opening::begin(group, "from_storage", &name)?.finish_on(name, storage)
     }
 
     /// Like [`from_storage`](Self::from_storage), as if this rank ran on `host`.
@@ -94,9 +96,9 @@ impl SharedFile {
         host: &str,
     ) -> Result<Self, Error> {
         let name = name.into();
-        let opening = Opening::begin(group, "from_storage", &name)?;
-        let file = agree(&opening.group, opening.name, SievedFile::from_storage(name, storage))?;
-        opening.finish(file, host, false)
+        let mut opening = Opening::begin(group, "from_storage", &name)?;
+        opening.hosts = Operation::begin(&opening.group, opening.name)?.hosts_as(host)?;
+        opening.finish_on(name, storage)
     }
 
     fn writable(group: &Group, name: &'static str, path: &Path) -> Result<Self, Error> {
@@ -108,7 +110,7 @@ impl SharedFile {
             Ok,
         );
         let file = agree(&opening.group, name, file)?;
-        opening.finish(file, &host_name(), true)
+        opening.finish(file, true)
     }
 
     /// The path that the file was opened by.
@@ -154,7 +156,7 @@ impl SharedFile {
     /// Cuts the file to `size` bytes, or extends it with zeros, after all earlier calls of every
     /// member. Collective, with the same size on all.
     pub fn resize(&mut self, size: u64) -> Result<(), Error> {
-        agree_on(&self.group, "resize", detailed(&format!("{size} bytes")), Ok(()))?;
+        agree_on(&self.group, "resize", Call::detailed(&format!("{size} bytes")), Ok(()))?;
         self.on_root("resize", |file| file.resize(size))
     }
 
@@ -193,25 +195,30 @@ struct Opening {
     group: Group,
     name: &'static str,
     options: Options,
+    hosts: Rc<Hosts>,
 }
 
 impl Opening {
     fn begin(parent: &Group, name: &'static str, path: &Path) -> Result<Self, Error> {
-        let group = duplicate(parent, name, (&path.display().to_string(), Ok(())))?;
+        let mut operation = Operation::begin(parent, name)?;
+        let group: Group = operation.duplicate(&path.display().to_string(), Ok(()))?.into();
         let options = agree_on_options(&group, name, Options::from_env())?;
-        Ok(Self { group, name, options })
+        Ok(Self { group, name, options, hosts: operation.hosts()? })
     }
 
-    /// Finds the hosts and tests the locks. With `writing_by_path`, it also checks that the path
-    /// has led all members to the same file.
-    fn finish(
+    fn finish_on(
         self,
-        mut file: SievedFile,
-        host: &str,
-        writing_by_path: bool,
+        name: PathBuf,
+        storage: impl Storage + 'static,
     ) -> Result<SharedFile, Error> {
-        let Self { group, name, options } = self;
-        let hosts = Hosts::new(group.all_gather_ragged(host.as_bytes())?.iter());
+        let file = agree(&self.group, self.name, SievedFile::from_storage(name, storage))?;
+        self.finish(file, false)
+    }
+
+    /// Tests the locks. With `writing_by_path`, it also checks that the path
+    /// has led all members to the same file.
+    fn finish(self, mut file: SievedFile, writing_by_path: bool) -> Result<SharedFile, Error> {
+        let Self { group, name, options, hosts } = self;
         let mut local = [u8::from(file.has_global_locks())];
         group.all_reduce(&mut local, Op::Min)?;
         let local = local == [1];
@@ -239,11 +246,5 @@ fn agree_on_options(
     options: Result<Options, Error>,
 ) -> Result<Options, Error> {
     let options = agree(group, name, options)?;
-    agree_on(group, name, detailed(&options.common()), Ok(options))
-}
-
-/// Hosts without a name count as one host. That is safe: locks on a remote file system are trusted
-/// only after a test between two hosts.
-fn host_name() -> String {
-    processor_name().unwrap_or_default()
+    agree_on(group, name, Call::detailed(&options.common()), Ok(options))
 }

@@ -1,7 +1,8 @@
 //! Reads and writes of one rank alone, which the sieve does.
 
+use rankwire_engine::note_activity;
 use rankwire_layout::{Element, Layout, Selection};
-use rankwire_sieve::{Stats, View};
+use rankwire_sieve::{SievedFile, Stats, View};
 
 use crate::error::Error;
 use crate::file::SharedFile;
@@ -15,12 +16,12 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        Ok(self.file.read(selection, data)?)
+        Ok(self.sieve().read(selection, data)?)
     }
 
     /// Writes a selection of the array at the start of the file.
     pub fn write<T: Element>(&mut self, selection: &Selection, data: &[T]) -> Result<Stats, Error> {
-        Ok(self.file.write(selection, data)?)
+        Ok(self.sieve().write(selection, data)?)
     }
 
     /// Reads a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -30,7 +31,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        Ok(self.file.read_record(record, selection, data)?)
+        Ok(self.sieve().read_record(record, selection, data)?)
     }
 
     /// Writes a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -40,7 +41,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        Ok(self.file.write_record(record, selection, data)?)
+        Ok(self.sieve().write_record(record, selection, data)?)
     }
 
     /// Reads a selection of the array that starts at byte `start` of the file.
@@ -50,7 +51,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        Ok(self.file.read_at(start, selection, data)?)
+        Ok(self.sieve().read_at(start, selection, data)?)
     }
 
     /// Writes a selection of the array that starts at byte `start` of the file.
@@ -60,7 +61,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        Ok(self.file.write_at(start, selection, data)?)
+        Ok(self.sieve().write_at(start, selection, data)?)
     }
 
     /// Fills `data` from a view. `offset` counts the bytes that the view shows.
@@ -70,7 +71,7 @@ impl SharedFile {
         offset: u64,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        Ok(self.file.read_view(view, offset, data)?)
+        Ok(self.sieve().read_view(view, offset, data)?)
     }
 
     /// Writes `data` through a view. `offset` counts the bytes that the view shows.
@@ -80,7 +81,7 @@ impl SharedFile {
         offset: u64,
         data: &[T],
     ) -> Result<Stats, Error> {
-        Ok(self.file.write_view(view, offset, data)?)
+        Ok(self.sieve().write_view(view, offset, data)?)
     }
 
     /// Like [`read_view`](Self::read_view), into the bytes of `data` that `memory` describes.
@@ -91,7 +92,7 @@ impl SharedFile {
         memory: &Layout,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        Ok(self.file.read_layout(view, offset, memory, data)?)
+        Ok(self.sieve().read_layout(view, offset, memory, data)?)
     }
 
     /// Like [`write_view`](Self::write_view), from the bytes of `data` that `memory` describes.
@@ -102,6 +103,12 @@ impl SharedFile {
         memory: &Layout,
         data: &[T],
     ) -> Result<Stats, Error> {
-        Ok(self.file.write_layout(view, offset, memory, data)?)
+        Ok(self.sieve().write_layout(view, offset, memory, data)?)
+    }
+
+    /// A rank that reads or writes between its polls is not stalled.
+    fn sieve(&mut self) -> &mut SievedFile {
+        note_activity();
+        &mut self.file
     }
 }

@@ -57,7 +57,7 @@ fn a_request_of_hundreds_of_buffers_needs_only_a_few(world: &Group) -> anyhow::R
         let stats = file.read_layout_all(&view, 0, &memory, &mut data)?;
         let buffers = (PEAK.load(Relaxed) - before).div_ceil(BUFFER);
         assert_eq!(stats.useful_bytes(), 256 * BUFFER as u64);
-        // At worst 6 each as client and as aggregator, 4 idle ones, the window and the heads.
+        // At worst 6 each as client and as aggregator, 4 idle ones, the window and the descriptors.
         assert!(buffers <= 20, "{name}: {buffers} buffers");
     }
     Ok(())

@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::engine::agreement::Call;
-use crate::engine::close::Channel;
-use crate::operation::Operation;
-use crate::rank_list::RankList;
-use crate::{Error, Group, Members, members};
+use rankwire_engine::{Call, Error, Handle, Operation, RankList, Roster};
+
+use crate::group::Group;
 
 /// How many ranks a group of a [`partition`](Group::partition) takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,9 +16,6 @@ pub enum Share {
     /// All that the other groups leave, which must be one at least.
     Rest,
 }
-
-/// The name of a new group, and its members as ranks of the parent.
-type Roster = (String, Vec<usize>);
 
 impl Group {
     /// Creates groups from the next ranks that no earlier partition of this group has assigned, by
@@ -49,23 +44,27 @@ impl Group {
         shares: [(&str, Share); N],
     ) -> Result<[Self; N], Error> {
         let mut operation = Operation::begin(self, "partition")?;
-        let assigned = &operation.channel().assigned;
-        let ranges = deal(&shares, assigned.get()..self.size());
+        let assigned = operation.assigned().get();
+        let ranges = deal(&shares, assigned..self.size());
         let check = ranges.as_ref().map_err(Clone::clone).and_then(|_| {
             let mut names = BTreeSet::new();
             shares.iter().try_for_each(|&(name, _)| match names.insert(name) {
-                true => members::check_unused(name),
+                true => Handle::check_unused(name),
                 false => Err(format!("the name {name:?} is given twice")),
             })
         });
         agree(&mut operation, &format!("{shares:?}"), check)?;
         let ranges = ranges.unwrap_or_default();
-        let end = ranges.last().map_or(assigned.get(), |last| last.end);
-        let rosters =
-            shares.iter().zip(ranges).map(|(share, range)| (share.0.into(), range.collect()));
-        let groups = self.found(&mut operation, rosters.collect())?;
-        assigned.set(end);
-        Ok(std::array::from_fn(|index| groups[index].clone()))
+        let end = ranges.last().map_or(assigned, |last| last.end);
+        let roster = |(&(name, _), ranks): (&(&str, Share), Range<usize>)| Roster {
+            name: name.to_owned(),
+            ranks: ranks.collect(),
+        };
+        let rosters: Vec<Roster> = shares.iter().zip(ranges).map(roster).collect();
+        // SAFETY: all members have agreed on the shares, and have assigned the same ranks before.
+        let groups = unsafe { operation.split(&rosters) }?;
+        operation.assigned().set(end);
+        Ok(std::array::from_fn(|index| groups[index].clone().into()))
     }
 
     /// Creates a group of these ranks of this group, in this order, by `MPI_Comm_split`.
@@ -92,8 +91,9 @@ impl Group {
             }
         });
         let detail = format!("{name:?}, {:#}", RankList(&ranks));
-        agree(&mut operation, &detail, check.and_then(|()| members::check_unused(name)))?;
-        Ok(self.found(&mut operation, vec![(name.to_owned(), ranks)])?.remove(0))
+        agree(&mut operation, &detail, check.and_then(|()| Handle::check_unused(name)))?;
+        // SAFETY: all members have agreed on the name and the ranks.
+        Ok(unsafe { operation.split(&[Roster { name: name.to_owned(), ranks }]) }?.remove(0).into())
     }
 
     /// Creates a group for each colour, named `name/colour`, by `MPI_Comm_split`. Collective.
@@ -112,10 +112,10 @@ impl Group {
     ) -> Result<Self, Error> {
         let colour: Option<usize> = colour.into();
         let mut operation = Operation::begin(self, "split")?;
-        agree(&mut operation, &format!("{name:?}"), members::check_unused(name))?;
+        agree(&mut operation, &format!("{name:?}"), Handle::check_unused(name))?;
         let choice = [usize::from(colour.is_some()), colour.unwrap_or(0), key];
         // SAFETY: all members have just agreed on this call, and each gives one element.
-        let choices = unsafe { operation.agreed() }.all_gather(&[choice])?;
+        let choices = Self::from(unsafe { operation.agreed() }).all_gather(&[choice])?;
         let mut by_colour: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for (rank, &[_, colour, _]) in
             choices.iter().enumerate().filter(|(_, choice)| choice[0] == 1)
@@ -124,38 +124,15 @@ impl Group {
         }
         let rosters = by_colour.into_iter().map(|(colour, mut ranks)| {
             ranks.sort_by_key(|&rank| choices[rank][2]);
-            (format!("{name}/{colour}"), ranks)
+            Roster { name: format!("{name}/{colour}"), ranks }
         });
-        let groups = self.found(&mut operation, rosters.collect())?;
-        Ok(groups.into_iter().find(Self::is_member).unwrap_or_else(|| self.none_group()))
-    }
-
-    /// Makes and registers disjoint groups that all members have agreed on.
-    fn found(
-        &self,
-        operation: &mut Operation<'_>,
-        rosters: Vec<Roster>,
-    ) -> Result<Vec<Self>, Error> {
-        let wire = operation.wire();
-        let own = rosters.iter().find_map(|(name, ranks)| {
-            // The colour is the first member's rank, which always fits an `int`.
-            ranks.iter().position(|&rank| rank == wire.rank()).map(|key| (name, (ranks[0], key)))
-        });
-        let opened = wire.comm.split(own.map(|(_, place)| place)).and_then(|comm| {
-            comm.zip(own).map(|(comm, (name, _))| Channel::open(name, comm)).transpose()
-        });
-        // The members of one group can run out of communicators while the other ranks do not.
-        let failure = opened.as_ref().err().map(ToString::to_string);
-        operation.agree(Call::default(), failure.as_deref().map_or(Ok(0), Err))?;
-
-        let (mut channel, world_ranks) = (operation.check(opened)?, self.members().world_ranks());
-        let groups = rosters.into_iter().map(|(name, ranks)| {
-            let members =
-                Members::new(&name, ranks.iter().map(|&rank| world_ranks[rank]).collect());
-            members::register(&members);
-            Self::new(members, channel.take_if(|_| ranks.contains(&wire.rank())))
-        });
-        Ok(groups.collect())
+        // SAFETY: all members have agreed on the name, and have gathered the same choices.
+        let groups = unsafe { operation.split(&Vec::from_iter(rosters)) }?;
+        Ok(groups
+            .into_iter()
+            .find(|group| group.rank().is_some())
+            .unwrap_or_else(Handle::none)
+            .into())
     }
 }
 
@@ -165,7 +142,7 @@ fn agree(
     check: Result<(), String>,
 ) -> Result<(), Error> {
     let offer = check.as_ref().map(|()| 0).map_err(String::as_str);
-    operation.agree(Call { detail, ..Call::default() }, offer)?;
+    operation.agree(Call::detailed(detail), offer)?;
     operation.trace(&detail, 0);
     Ok(())
 }
@@ -195,20 +172,4 @@ fn deal(shares: &[(&str, Share)], free: Range<usize>) -> Result<Vec<Range<usize>
         start..end
     };
     Ok(shares.iter().map(next).collect())
-}
-
-/// A private twin of `group`, with its name, members and label. Collective: `detail` must be equal
-/// on all members, and `check` must pass on all.
-pub fn duplicate(
-    group: &Group,
-    name: &'static str,
-    (detail, check): (&str, Result<(), String>),
-) -> Result<Group, Error> {
-    let mut operation = Operation::begin(group, name)?;
-    agree(&mut operation, detail, check)?;
-    let parent = &operation.wire().comm;
-    let channel = parent.duplicate().and_then(|comm| Channel::open(group.name(), comm));
-    let mut twin = Group::new(group.members().clone(), Some(operation.check(channel)?));
-    twin.label.clone_from(&group.label);
-    Ok(twin)
 }

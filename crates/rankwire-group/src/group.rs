@@ -1,19 +1,9 @@
 //! The handle of a group.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
-use std::rc::Rc;
 use std::time::Duration;
 
-use crate::engine::close::Channel;
-use crate::engine::stall;
-use crate::ffi::{self, Comm};
-use crate::operation::Place;
-use crate::{Error, ErrorKind, Members, members};
-
-thread_local! {
-    static SELF_GROUP: RefCell<Option<Group>> = const { RefCell::new(None) };
-}
+use rankwire_engine::{Error, ErrorKind, Handle, Members};
 
 /// A named set of ranks that exchange messages and take part in collectives.
 ///
@@ -42,39 +32,35 @@ thread_local! {
 /// MPI has ended. A collective also fails, on every member alike, if the members differ in the
 /// operation, the root, the type of the elements, or a length that must be equal.
 #[derive(Clone, Debug)]
-pub struct Group {
-    members: Members,
-    pub(crate) channel: Option<Rc<Channel>>,
-    pub(crate) label: Option<Cow<'static, str>>,
-    pub(crate) mode: Mode,
+pub struct Group(Handle);
+
+#[doc(hidden)]
+impl From<Handle> for Group {
+    #[inline]
+    fn from(handle: Handle) -> Self {
+        Self(handle)
+    }
 }
 
-/// What a collective does before its MPI call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    /// The agreement.
-    Checked,
-    /// It makes sure that nothing pending needs the loop.
-    Unchecked,
-    /// Nothing: it is a step of a larger collective whose agreement has just succeeded.
-    Agreed,
+#[doc(hidden)]
+impl AsRef<Handle> for Group {
+    #[inline]
+    fn as_ref(&self) -> &Handle {
+        &self.0
+    }
 }
 
 impl Group {
-    pub(crate) fn new(members: Members, channel: Option<Rc<Channel>>) -> Self {
-        Self { members, channel, label: None, mode: Mode::Checked }
-    }
-
     /// The name of the group.
     #[inline]
     pub fn name(&self) -> &str {
-        self.members.name()
+        self.members().name()
     }
 
     /// The number of members.
     #[inline]
     pub fn size(&self) -> usize {
-        self.members.size()
+        self.members().size()
     }
 
     /// This process's rank in the group, from 0.
@@ -84,21 +70,18 @@ impl Group {
     /// If it is no member.
     #[inline]
     pub fn rank(&self) -> Result<usize, Error> {
-        match &self.channel {
-            Some(channel) => Ok(channel.wire.rank()),
-            None => Err(self.error("rank", ErrorKind::NotMember)),
-        }
+        self.0.rank().ok_or_else(|| self.error("rank", ErrorKind::NotMember))
     }
 
     /// Whether this process is a member.
     #[inline]
     pub fn is_member(&self) -> bool {
-        self.channel.is_some()
+        self.0.rank().is_some()
     }
 
     /// The members, and the translation between their ranks and world ranks.
     pub fn members(&self) -> &Members {
-        &self.members
+        self.0.members()
     }
 
     /// The members of the group of that name. Not collective.
@@ -110,13 +93,7 @@ impl Group {
     ///
     /// If there is no such group.
     pub fn lookup(&self, name: &str) -> Result<Members, Error> {
-        let found = match name {
-            members::ALL => ffi::world_size().map(|size| Members::new(name, (0..size).collect())),
-            members::SELF => ffi::world_rank().map(|rank| Members::new(name, vec![rank])),
-            members::NONE => Ok(self.none_group().members),
-            _ => members::lookup(name),
-        };
-        found.map_err(|kind| self.error("lookup", kind))
+        Handle::lookup(name).map_err(|kind| self.error("lookup", kind))
     }
 
     /// Takes a name out of this process's registry, so that it can be given again. The name of a
@@ -126,7 +103,7 @@ impl Group {
     ///
     /// If no group has been created under that name.
     pub fn unregister(&self, name: &str) -> Result<(), Error> {
-        members::unregister(name).map_err(|kind| self.error("unregister", kind))
+        Handle::unregister(name).map_err(|kind| self.error("unregister", kind))
     }
 
     /// The group `self`, of this process alone. It is made without communication.
@@ -135,34 +112,27 @@ impl Group {
     ///
     /// If MPI has ended. Should MPI have no communicator left, its default handler ends the job.
     pub fn self_group(&self) -> Result<Self, Error> {
-        if let Some(group) = SELF_GROUP.with_borrow(Clone::clone) {
-            return Ok(group);
-        }
-        let channel = Comm::alone().and_then(|comm| Channel::open(members::SELF, comm));
-        let channel = channel.map_err(|kind| self.error("self_group", kind))?;
-        let group = Self::new(self.lookup(members::SELF)?, Some(channel));
-        SELF_GROUP.set(Some(group.clone()));
-        Ok(group)
+        Handle::of_self().map(Self).map_err(|kind| self.error("self_group", kind))
     }
 
     /// The group `none`, which has no members.
     pub fn none_group(&self) -> Self {
-        Self::new(Members::new(members::NONE, Vec::new()), None)
+        Self(Handle::none())
     }
 
     /// The same group, with a label that appears in the errors, `tracing` events and stall reports
     /// of the calls made through the returned handle.
     #[must_use]
     pub fn with_label(&self, label: impl Into<Cow<'static, str>>) -> Self {
-        let (members, channel) = (self.members.clone(), self.channel.clone());
-        Self { members, channel, label: Some(label.into()), mode: self.mode }
+        Self(self.0.with_label(label.into()))
     }
 
     /// The same group, with collectives that skip the agreement, for the inner loop of a solver.
     ///
     /// They are bare blocking MPI calls: they give no stall report, and advance nothing else. So
     /// while this process has a receive or a dispatcher's message pending, they return an
-    /// [`ErrorKind::Busy`] that names it. Creating a group stays checked.
+    /// [`ErrorKind::Busy`] that names it. Creating a group stays checked, and so does all that a
+    /// dispatcher, a file, a checkpoint or a report does with the handle.
     ///
     /// # Safety
     ///
@@ -179,16 +149,20 @@ impl Group {
     /// ```
     #[must_use]
     pub unsafe fn unchecked(&self) -> Self {
-        Self { mode: Mode::Unchecked, ..self.clone() }
+        // SAFETY: by the caller's promise.
+        Self(unsafe { self.0.unchecked() })
     }
 
     /// Sets after how long a waiting rank prints what it waits for. It repeats that at ever longer
     /// intervals. `None` is never, and the default is 5 minutes.
     ///
+    /// A rank that does nothing but poll, as with [`PendingRecv::test`](crate::PendingRecv::test),
+    /// is waiting too. One that computes or communicates between its polls is not.
+    ///
     /// This holds for all groups of the process. The variable `RANKWIRE_STALL_REPORT`, in seconds
     /// or `never`, overrides it.
     pub fn set_stall_report(&self, after: Option<Duration>) {
-        stall::REPORT.set(stall::REPORT.get().with(after));
+        rankwire_engine::set_stall_report(after);
     }
 
     /// Sets after how long a waiting rank prints what it waits for and ends the job. `None` is
@@ -197,11 +171,11 @@ impl Group {
     /// This holds for all groups of the process. The variable `RANKWIRE_STALL_ABORT`, in seconds
     /// or `never`, overrides it.
     pub fn set_stall_abort(&self, after: Option<Duration>) {
-        stall::ABORT.set(stall::ABORT.get().with(after));
+        rankwire_engine::set_stall_abort(after);
     }
 
     #[cold]
     pub(crate) fn error(&self, operation: &'static str, kind: ErrorKind) -> Error {
-        Error::new(Place { group: self, operation }, kind)
+        self.0.error(operation, kind)
     }
 }

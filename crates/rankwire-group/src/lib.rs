@@ -48,7 +48,7 @@
 //! | A rank panics or returns an error | The job ends, and the log names the rank and the cause |
 //! | Members differ in a collective's operation, root, type or length | The same error on all, naming the ranks; the group stays usable |
 //! | A message is too long or of another type | An error; memory is untouched, and the sender finishes |
-//! | A rank leaves while others wait for it | An error on those that wait |
+//! | A rank leaves while others wait for it | An error on those that wait or poll |
 //! | A message is never received | A warning when the group closes |
 //! | Ranks wait for each other | Each reports what it waits for, and [may end the job](Group::set_stall_abort) |
 //!
@@ -59,8 +59,8 @@
 //! The check of a collective is a few small messages, the *agreement*, which a solver's inner
 //! loop can [skip](Group::unchecked). The type of a message rides in spare bits of its tag.
 //! That tells all numbers apart, and structs by a short hash, so two different structs can pass for
-//! each other: one pair in 65,000 on an MPI with 31-bit tags, and one in 240 with 23 bits. An MPI
-//! with fewer than 20 bits gets no check of message types.
+//! each other: one pair in 65,000 on an MPI with 31-bit tags, and one in 240 with 23 bits. With 19
+//! bits, as on Slingshot, only numbers are checked, and with fewer, nothing.
 //!
 //! # Progress
 //!
@@ -80,43 +80,26 @@
 //! | `mpi-0_8` | `Group::adopt` and `Group::to_communicator`, to work beside the `mpi` crate |
 //! | `num-complex-0_4` | Complex numbers as elements, with sum and product |
 
-mod address;
+mod batch;
 mod collectives;
 mod create;
-mod engine;
-mod error;
-mod failure;
-mod ffi;
 mod group;
+mod halo;
 #[cfg(feature = "mpi-0_8")]
 mod interop;
-mod members;
-mod operation;
 mod p2p;
-mod rank_list;
 mod runtime;
 
-pub use address::{Envelope, MAX_TAG, NO_TAG, Source, Tag};
-pub use collectives::{Number, Op, Ragged};
+pub use batch::{Batch, PendingBatch};
 pub use create::Share;
-pub use error::{Error, ErrorKind};
 pub use group::Group;
-pub use members::Members;
-pub use p2p::{Batch, Halo, PendingBatch, PendingRecv, PendingSend};
+pub use halo::Halo;
+pub use p2p::pending_recv::PendingRecv;
+pub use p2p::pending_send::PendingSend;
 pub use rankwire_datatype::MpiError;
+#[doc(inline)]
+pub use rankwire_engine::{
+    Envelope, Error, ErrorKind, MAX_TAG, Members, NO_TAG, Number, Op, Ragged, Source, Tag,
+};
 pub use rankwire_layout as layout;
 pub use runtime::{Runtime, run};
-
-/// What the crates above this one build on. Not for users: any release may change it.
-#[doc(hidden)]
-pub mod hooks {
-    pub use crate::create::duplicate;
-    pub use crate::engine::agreement::Call;
-    pub use crate::engine::progress::{Task, as_step, register, step};
-    pub use crate::engine::wire::{Hold, Posted, Receiver, Slot, Wire};
-    pub use crate::engine::{Message, UNTYPED};
-    pub use crate::failure::{fail, warn};
-    pub use crate::ffi::{Request, Span, library_version, processor_name};
-    pub use crate::operation::Operation;
-    pub use crate::rank_list::RankList;
-}

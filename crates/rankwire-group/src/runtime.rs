@@ -1,12 +1,10 @@
 //! Starting and ending MPI.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
-use crate::engine::close::{self, Channel};
-use crate::ffi::{self, Comm};
-use crate::operation::Operation;
-use crate::{Error, ErrorKind, Group, Members, failure, members};
+use rankwire_engine::{self as engine, Error, Operation, OrFail};
+
+use crate::group::Group;
 
 /// Starts MPI, runs `program` on the group of all ranks, and ends MPI.
 ///
@@ -15,6 +13,11 @@ use crate::{Error, ErrorKind, Group, Members, failure, members};
 ///
 /// When `program` returns `Ok`, the rank enters a last agreement with all others. So a rank that
 /// leaves while others are in a collective, or wait for its message, is an error and not a hang.
+/// [`std::process::exit`] with status 0 does the same.
+///
+/// A panic on another thread is printed, and may be caught. In case it leaves this rank waiting for
+/// ever, the stall reports of all ranks on the host name it. With `RANKWIRE_ABORT_ON_PANIC=1` in the
+/// environment, every panic ends the job at once.
 ///
 /// MPI is started with funneled threading: other threads may compute, and this one communicates.
 /// A program that is started without a launcher runs as one rank.
@@ -34,20 +37,9 @@ pub fn run<E>(program: impl FnOnce(&Group) -> Result<(), E>) -> ExitCode
 where
     E: Into<Box<dyn std::error::Error>>,
 {
-    let runtime = Runtime::start().unwrap_or_else(|error| failure::fail(&error));
-    failure::capture_panics();
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        program(runtime.world()).map_err(|error| with_causes(&*error.into()))
-    }));
-    match outcome {
-        Ok(Ok(())) => failure::release_caught_panic(),
-        Ok(Err(cause)) => {
-            failure::release_caught_panic();
-            failure::fail(&cause)
-        }
-        Err(_) => failure::fail_with_panic(),
-    }
-    runtime.finish().unwrap_or_else(|error| failure::fail(&error));
+    let runtime = Runtime::start().or_fail();
+    engine::supervise(|| program(runtime.world()).map_err(|error| with_causes(&*error.into())));
+    runtime.finish().or_fail();
     ExitCode::SUCCESS
 }
 
@@ -63,24 +55,12 @@ fn with_causes(error: &dyn std::error::Error) -> String {
     text
 }
 
-/// Fails if a launcher meant this lone process to have company. Under another MPI's `mpiexec`, every
-/// process is rank 0 of a world of its own, and they all write the same files.
-fn check_launcher() -> Result<(), ErrorKind> {
-    let announced = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"].into_iter().filter_map(|variable| {
-        Some((std::env::var(variable).ok()?.parse::<usize>().ok()?, variable))
-    });
-    // A larger count beside a 1 is that of an outer launcher, such as a batch system's.
-    match announced.min() {
-        Some((ranks @ 2.., variable)) => Err(ErrorKind::WrongLauncher { variable, ranks }),
-        _ => Ok(()),
-    }
-}
-
 /// A running MPI, for a program that cannot be put inside [`run`].
 ///
 /// End it with [`finish`](Self::finish) or [`abort`](Self::abort). If it is dropped by a panic,
 /// the job ends. If it is dropped otherwise, as by `?`, MPI is left running, since the other ranks
 /// may never come to its end: the launcher then ends the job when this process exits with an error.
+/// An exit with status 0 counts as `finish`.
 #[derive(Debug)]
 #[must_use = "end MPI with `finish`"]
 pub struct Runtime {
@@ -93,20 +73,9 @@ impl Runtime {
     /// # Errors
     ///
     /// If MPI has been started before, the launcher belongs to another MPI, or a
-    /// `RANKWIRE_STALL_*` variable has a bad value.
+    /// `RANKWIRE_*` variable has a bad value.
     pub fn start() -> Result<Self, Error> {
-        let start = || -> Result<Self, ErrorKind> {
-            ffi::initialize()?;
-            failure::open_alarm()?;
-            close::attach()?;
-            let comm = Comm::world()?;
-            if comm.size == 1 {
-                check_launcher()?;
-            }
-            let all = Members::new(members::ALL, (0..comm.size).collect());
-            Ok(Self { world: Group::new(all, Some(Channel::open(members::ALL, comm)?)) })
-        };
-        start().map_err(|kind| Error::new("start", kind))
+        engine::start().map(|world| Self { world: world.into() })
     }
 
     /// The group of all ranks, named `all`.
@@ -123,24 +92,22 @@ impl Runtime {
     /// If another rank is in a collective on `all` instead. MPI is then left running, and the
     /// program should exit with an error.
     pub fn finish(self) -> Result<(), Error> {
-        let operation = Operation::begin(&self.world, "finish")?;
-        operation.channel().finish().map_err(|kind| operation.error_of_all(kind))?;
-        operation.check(failure::close_alarm().and_then(|()| ffi::finalize()))
+        engine::finish(self.world.as_ref())
     }
 
     /// Ends the whole job with exit code 1, naming this rank and `cause`, as [`run`] does.
     pub fn abort(&self, cause: impl std::fmt::Display) -> ! {
-        failure::fail(&cause)
+        engine::fail(&cause)
     }
 }
 
 impl Drop for Runtime {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            failure::fail_with_panic();
+            engine::fail_with_panic();
         }
         if Operation::begin(&self.world, "finish").is_ok() {
-            failure::warn(&"the runtime is dropped without `finish`, so MPI does not end in order");
+            engine::warn(&"the runtime is dropped without `finish`");
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Gathering samples on the root, and finding them there.
 
 use indexmap::IndexMap;
+use rankwire_engine::{Call, Operation};
 use rankwire_group::Group;
-use rankwire_group::hooks::{Call, Operation};
 
 use crate::summary::Series;
 use crate::{Config, Error, Sample, Summary, Timers, Timing};
@@ -39,7 +39,7 @@ impl Report {
         if root >= size {
             return Err(Error::InvalidRoot { root, size });
         }
-        Ok(Self { group: group.clone(), rank, root, series: IndexMap::new() })
+        Ok(Self { group: group.as_ref().checked().into(), rank, root, series: IndexMap::new() })
     }
 
     /// Whether this rank has the samples.

@@ -20,22 +20,22 @@ pub(crate) fn reserve(home: &Path, ranks: usize, ranks_per_core: usize) -> io::R
     let folder = env::temp_dir().join(format!("rankwire-cores-{:016x}", hasher.finish()));
     fs::create_dir_all(&folder)?;
 
-    // Only the holder of the turnstile collects seats, so two jobs never hold half each.
+    // Only the holder of the turnstile collects slots, so two jobs never hold half each.
     let turnstile = File::create(folder.join("turnstile"))?;
     turnstile.lock()?;
-    let seats = thread::available_parallelism()?.get() * ranks_per_core;
+    let slots = thread::available_parallelism()?.get() * ranks_per_core;
     let mut held = Vec::new();
-    for seat in (0..seats).cycle() {
-        let file = File::create(folder.join(seat.to_string()))?;
+    for slot in (0..slots).cycle() {
+        let file = File::create(folder.join(slot.to_string()))?;
         match file.try_lock() {
             Ok(()) => held.push(file),
             Err(TryLockError::WouldBlock) => {}
             Err(TryLockError::Error(error)) => return Err(error),
         }
-        if held.len() == ranks.min(seats) {
+        if held.len() == ranks.min(slots) {
             break;
         }
-        if seat + 1 == seats {
+        if slot + 1 == slots {
             thread::sleep(Duration::from_millis(10));
         }
     }
@@ -50,15 +50,15 @@ mod tests {
 
     #[test]
     fn jobs_never_hold_more_seats_than_there_are() {
-        let seats = thread::available_parallelism().unwrap().get() * 2;
+        let slots = thread::available_parallelism().unwrap().get() * 2;
         let running = AtomicUsize::new(0);
         thread::scope(|scope| {
-            for ranks in [1, seats, 2, usize::MAX, 1, seats - 1, 2, seats] {
+            for ranks in [1, slots, 2, usize::MAX, 1, slots - 1, 2, slots] {
                 let running = &running;
                 scope.spawn(move || {
                     let _seats = reserve(Path::new("the queue's own test"), ranks, 2).unwrap();
-                    let ranks = ranks.min(seats);
-                    assert!(running.fetch_add(ranks, SeqCst) + ranks <= seats);
+                    let ranks = ranks.min(slots);
+                    assert!(running.fetch_add(ranks, SeqCst) + ranks <= slots);
                     thread::sleep(Duration::from_millis(20));
                     running.fetch_sub(ranks, SeqCst);
                 });

@@ -10,7 +10,6 @@ const MESSAGES: u64 = 20_000;
 const DISPATCHERS: usize = 16;
 /// The all-reduces of one timed call. A load comes and goes between calls, which takes far longer.
 const CALLS: u32 = 2_000;
-/// Closing takes a few rounds of messages, which advance only while a rank waits for something.
 const SETTLING_BARRIERS: usize = 32;
 
 /// Unfinished business. Both of its functions are collective.
@@ -20,7 +19,7 @@ trait Load: Sized {
     fn finish(self, world: &Group) -> Result<()>;
 }
 
-/// Messages from each rank to the next, which nobody has received yet.
+/// Messages from each rank to the next, which have arrived and which nobody has received yet.
 struct Backlog(Vec<PendingSend<[u64; 1]>>);
 
 impl Load for Backlog {
@@ -28,7 +27,8 @@ impl Load for Backlog {
         let next = (world.rank()? + 1) % world.size();
         let count = if tiny { MESSAGES / 100 } else { MESSAGES };
         let sends = (0..count).map(|number| world.isend(next, 0, [number]));
-        Ok(Self(sends.collect::<Result<_, _>>()?))
+        let sends: Vec<PendingSend<[u64; 1]>> = sends.collect::<Result<_, _>>()?;
+        settle(world).map(|()| Self(sends))
     }
 
     fn finish(self, world: &Group) -> Result<()> {
@@ -57,8 +57,14 @@ impl Load for HalfClosed {
 
     fn finish(self, world: &Group) -> Result<()> {
         drop(self.0);
-        Ok((0..SETTLING_BARRIERS).try_for_each(|_| world.barrier())?)
+        settle(world)
     }
+}
+
+/// Messages travel, and channels close, only while the ranks wait for something. That is paid once,
+/// and the cases are about what every later call pays.
+fn settle(world: &Group) -> Result<()> {
+    Ok((0..SETTLING_BARRIERS).try_for_each(|_| world.barrier())?)
 }
 
 struct State<L> {

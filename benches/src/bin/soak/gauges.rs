@@ -25,13 +25,22 @@ enum Limit {
     /// The floor rises by more than this from each quarter to the next. A bounded pool may take a
     /// step at any time, and fills ever more slowly.
     PerQuarter(u64),
+    /// The floor of the last quarter is more than this above that of the first.
+    Total(u64),
 }
+
+/// rankwire keeps up to 128 pairs of communicators for reuse, and a round drops some more.
+const SPARE_COMMUNICATORS: u64 = 2 * (128 + 32);
 
 const GAUGES: [Gauge; 6] = [
     Gauge { name: "Rust's heap in KiB", read: heap, limit: Limit::PerQuarter(512) },
     Gauge { name: "resident memory in KiB", read: resident, limit: Limit::PerQuarter(4096) },
     Gauge { name: "open file descriptors", read: descriptors, limit: Limit::Exact },
-    Gauge { name: "highest communicator", read: handles::communicators, limit: Limit::Exact },
+    Gauge {
+        name: "highest communicator",
+        read: handles::communicators,
+        limit: Limit::Total(SPARE_COMMUNICATORS),
+    },
     Gauge { name: "highest datatype", read: handles::datatypes, limit: Limit::Exact },
     Gauge { name: "highest request", read: handles::requests, limit: Limit::Exact },
 ];
@@ -89,6 +98,7 @@ impl Gauges {
             let leaks = match limit {
                 Limit::Exact => self.quarters[..2].iter().all(|half| floors[3] > half[index][1]),
                 Limit::PerQuarter(rise) => floors.is_sorted_by(|a, b| *b > a + rise),
+                Limit::Total(rise) => floors[3] > floors[0] + rise,
             };
             leaks.then(|| format!("{name} grew by quarters as {floors:?}"))
         });
@@ -124,7 +134,12 @@ mod tests {
     #[test]
     fn a_steady_rise_is_a_leak_but_a_warm_up_or_a_spike_is_not() {
         assert_eq!(leaks([1, 2, 3, 4, 5, 6, 7, 8]), GAUGES.len());
-        assert_eq!(leaks([1, 2, 4, 4, 4, 9, 4, 9]), 0);
+        assert_eq!(
+            leaks([1, 2, 4, 4, 4, 9, 4, 9]),
+            1,
+            "communicators have a bound, and no warm-up"
+        );
+        assert_eq!(leaks([1, 2, 1, 4, 1, 9, 1, 9]), 0);
     }
 
     #[test]

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rankwire_benches::{Row, Suite};
-use rankwire_group::hooks::processor_name;
+use rankwire_engine::processor_name;
 use rankwire_report::{Report, Sample};
 
 use crate::field::Field;

@@ -2,10 +2,10 @@
 
 use rankwire_codec::hooks::{self, Head};
 use rankwire_codec::{self as codec, Decode, Encode};
-use rankwire_group::hooks::as_step;
+use rankwire_engine::{OrFail, uninterrupted};
 
-use super::Collective;
-use crate::transfer::{Parcel, or_fail};
+use super::call::Collective;
+use crate::transfer::link::Encoded;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -33,18 +33,18 @@ impl Collective<'_> {
     ) -> Result<(), Error> {
         if root != self.post.rank() {
             let len = self.agree::<T>(Ok(0))?;
-            let mut buffer = self.post.link.head_buffer(len as usize);
+            let mut buffer = self.link().head_buffer(len as usize);
             let head = &mut buffer[..len as usize];
             self.share_piece(root, head)?;
             // The root may wait for this member, which must not unwind or begin another call.
-            as_step(|| self.receive_broadcast(root, &or_fail(Head::parse(head)), value))?;
-            self.post.link.heads.put_bytes(buffer);
+            uninterrupted(|| self.receive_broadcast(root, &Head::parse(head).or_fail(), value))?;
+            self.link().heads.put_bytes(buffer);
             return Ok(());
         }
-        let parcel = self.encode(value);
-        let offer = parcel.as_ref().map(|parcel| parcel.head().len() as u64);
+        let encoded = self.encode(value);
+        let offer = encoded.as_ref().map(|encoded| encoded.head().len() as u64);
         self.agree::<T>(offer.map_err(String::as_str))?;
-        self.send_broadcast::<T>(root, parcel.unwrap_or_default())
+        self.send_broadcast::<T>(root, encoded.unwrap_or_default())
     }
 
     /// The head goes first. The front, if it is not in the head, and then the regions each follow
@@ -52,30 +52,30 @@ impl Collective<'_> {
     fn send_broadcast<T: Encode>(
         &mut self,
         root: usize,
-        mut parcel: Parcel<'_>,
+        mut encoded: Encoded<'_>,
     ) -> Result<(), Error> {
-        let link = &self.post.link;
-        self.trace::<T>(parcel.payload_len());
-        link.tally.sent(parcel.payload_len(), parcel.body_left() > 0);
-        self.send_piece(root, parcel.head())?;
-        if parcel.body_left() > 0 {
-            let head = or_fail(Head::parse(parcel.head()));
+        let link = self.link();
+        self.trace::<T>(encoded.payload_len());
+        link.tally.sent(encoded.payload_len(), encoded.body_left() > 0);
+        self.send_piece(root, encoded.head())?;
+        if encoded.body_left() > 0 {
+            let head = Head::parse(encoded.head()).or_fail();
             let (body, regions) = (head.body_len(), head.payload_len() - head.front_len());
             if body > regions {
                 self.confirm::<T, _>(Ok(()))?;
             }
-            while parcel.body_left() > regions
-                && let Some(part) = parcel.next_part()
+            while encoded.body_left() > regions
+                && let Some(part) = encoded.next_part()
             {
                 self.send_piece(root, part)?;
             }
             self.confirm::<T, _>(Ok(()))?;
-            while let Some(part) = parcel.next_part() {
+            while let Some(part) = encoded.next_part() {
                 self.send_piece(root, part)?;
             }
             self.confirm::<T, _>(Ok(()))?;
         }
-        link.recycle(parcel);
+        link.recycle(encoded);
         Ok(())
     }
 
@@ -85,8 +85,8 @@ impl Collective<'_> {
         head: &Head<'_>,
         value: &mut T,
     ) -> Result<(), Error> {
-        let (link, operation, size) = (&self.post.link, self.operation, head.payload_len());
-        let refused = |cause: codec::Error| Error::refused_share(&operation, (root, size), cause);
+        let (link, operation, size) = (self.link(), self.operation, head.payload_len());
+        let refused = |cause: codec::Error| Error::refused_share(&operation, root, size, cause);
         let limits = link.framing.limits;
         self.trace::<T>(size);
         if head.body_len() == 0 {
@@ -116,13 +116,13 @@ impl Collective<'_> {
     /// `MPI_Bcast` may write to the root's buffer too, as its scatter and all-gather does, and what
     /// a value lends may be read-only or shared with other threads.
     fn send_piece(&self, root: usize, piece: &[u8]) -> Result<(), Error> {
-        let mut copy = self.post.link.fronts.take();
+        let mut copy = self.link().fronts.take();
         piece.clone_into(&mut copy);
-        self.share_piece(root, &mut copy).map(|()| self.post.link.fronts.put_bytes(copy))
+        self.share_piece(root, &mut copy).map(|()| self.link().fronts.put_bytes(copy))
     }
 
     fn share_piece(&self, root: usize, piece: &mut [u8]) -> Result<(), Error> {
         // SAFETY: all members have just agreed on this root, and cut the same pieces by its head.
-        Ok(unsafe { self.operation.broadcast_bytes(root, piece) }?)
+        Ok(unsafe { self.operation.broadcast_agreed(root, piece) }?)
     }
 }

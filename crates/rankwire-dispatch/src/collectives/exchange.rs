@@ -5,9 +5,9 @@ use std::cell::Cell;
 use rankwire_codec::{Decode, Encode};
 use rustc_hash::FxHashMap;
 
-use super::Collective;
-use super::round::Expected;
-use crate::transfer::Parcel;
+use super::call::Collective;
+use super::messages::Incoming;
+use crate::transfer::link::Encoded;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -15,8 +15,8 @@ impl Dispatcher {
     /// beside its source. They are ordered by source, and those of one source as it gave them.
     /// Collective.
     ///
-    /// A member's work follows the number of its messages, and not the size of the group: they are
-    /// synchronous sends, followed by one `MPI_Ibarrier`.
+    /// A member's work follows the number of its messages, and not the size of the group: each is
+    /// acknowledged, and then comes one `MPI_Ibarrier`.
     ///
     /// ```no_run
     /// # fn ring(post: &rankwire_dispatch::Dispatcher) -> anyhow::Result<()> {
@@ -37,8 +37,8 @@ impl Dispatcher {
     ) -> Result<Vec<(usize, T)>, Error> {
         let outgoing: Vec<(usize, T)> = outgoing.into_iter().collect();
         let mut collective = Collective::begin(self, "exchange", None)?;
-        let parcels = collective.address(&outgoing)?;
-        collective.round(parcels, Expected::Unknown)
+        let encoded = collective.address(&outgoing)?;
+        collective.move_messages(encoded, Incoming::Unknown)
     }
 
     /// Moves each item to the rank that `owner` names, so that `items` holds those that this rank
@@ -67,8 +67,8 @@ impl Dispatcher {
             leaving.entry(dest.get()).or_default().push(item);
         }
         let leaving = Vec::from_iter(leaving);
-        let arrived = collective.address(&leaving).and_then(|parcels| {
-            let arrived = collective.round::<Vec<T>>(parcels, Expected::Unknown);
+        let arrived = collective.address(&leaving).and_then(|encoded| {
+            let arrived = collective.move_messages::<Vec<T>>(encoded, Incoming::Unknown);
             collective.confirm::<Vec<T>, _>(arrived)
         });
         let arrived = arrived
@@ -91,13 +91,13 @@ impl Collective<'_> {
     fn address<'v, T: Encode>(
         &mut self,
         outgoing: &'v [(usize, T)],
-    ) -> Result<Vec<(usize, Parcel<'v>)>, Error> {
+    ) -> Result<Vec<(usize, Encoded<'v>)>, Error> {
         let size = self.post.size();
-        let parcels = outgoing.iter().map(|(dest, value)| match *dest < size {
+        let encoded = outgoing.iter().map(|(dest, value)| match *dest < size {
             true => self.encode(value),
             false => Err(format!("there is no rank {dest} in a group of {size}")),
         });
-        let (parcels, _) = self.offer::<T>(parcels.collect())?;
-        Ok(outgoing.iter().map(|&(dest, _)| dest).zip(parcels).collect())
+        let (encoded, _) = self.offer::<T>(encoded.collect())?;
+        Ok(outgoing.iter().map(|&(dest, _)| dest).zip(encoded).collect())
     }
 }

@@ -1,11 +1,12 @@
 //! From all members to one, or to all.
 
 use rankwire_codec::{Decode, Encode};
+use rankwire_group::Group;
 
-use super::Collective;
-use super::padded::Cell;
-use super::round::Expected;
-use crate::transfer::Parcel;
+use super::call::Collective;
+use super::messages::Incoming;
+use super::padded::CellLen;
+use crate::transfer::link::Encoded;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -24,32 +25,33 @@ impl Dispatcher {
 
 impl Collective<'_> {
     fn gather<T: Encode + Decode>(mut self, value: &T) -> Result<Vec<T>, Error> {
-        let (parcels, longest) = self.offer::<T>(self.encode(value).map(|parcel| vec![parcel]))?;
+        let (encoded, longest) =
+            self.offer::<T>(self.encode(value).map(|encoded| vec![encoded]))?;
         if let Some(cell) = self.cell(longest) {
-            return self.gather_padded(parcels, cell);
+            return self.gather_padded(encoded, cell);
         }
         let (rank, size) = (self.post.rank(), self.post.size());
         if let Some(root) = self.root {
-            let expected = Expected::Count(if rank == root { size } else { 0 });
-            return self.round_of(std::iter::repeat(root).zip(parcels), expected);
+            let expected = Incoming::Count(if rank == root { size } else { 0 });
+            return self.move_values(std::iter::repeat(root).zip(encoded), expected);
         }
         // Each member starts with another one, so that they do not all queue at rank 0.
         let mut copies: Vec<_> = (1..size)
-            .map(|step| ((rank + step) % size, Box::new(parcels[0].duplicate())))
+            .map(|step| ((rank + step) % size, Box::new(encoded[0].duplicate())))
             .collect();
-        copies.extend(std::iter::repeat(rank).zip(parcels));
-        self.round_of(copies, Expected::Count(size))
+        copies.extend(std::iter::repeat(rank).zip(encoded));
+        self.move_values(copies, Incoming::Count(size))
     }
 
     /// Follows the agreement that found the cell.
     pub(super) fn gather_padded<T: Decode>(
         &self,
-        parcels: Vec<Parcel<'_>>,
-        cell: Cell,
+        encoded: Vec<Encoded<'_>>,
+        cell: CellLen,
     ) -> Result<Vec<T>, Error> {
-        let own = self.pad(parcels, cell);
+        let own = self.pad(encoded, cell);
         // SAFETY: all members have just agreed on the root and the cell, and each gives one cell.
-        let group = unsafe { self.operation.agreed() };
+        let group = Group::from(unsafe { self.operation.agreed() });
         let cells = match self.root {
             Some(root) => group.gather(root, &own)?,
             None => group.all_gather(&own)?,

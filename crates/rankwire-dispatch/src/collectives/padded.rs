@@ -2,10 +2,11 @@
 
 use rankwire_codec::Decode;
 use rankwire_codec::hooks::{Head, decode_whole};
+use rankwire_engine::OrFail;
 
-use super::Collective;
+use super::call::Collective;
 use crate::Error;
-use crate::transfer::{Parcel, or_fail};
+use crate::transfer::link::Encoded;
 
 /// Padding is cheap if a cell is this short, or if the cells of all members together are.
 const SHORT_CELL: usize = 1 << 10;
@@ -13,25 +14,25 @@ const SHORT_ROW: usize = 1 << 20;
 
 /// The length of a cell: that of its head as a `usize`, the head, and zeros.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cell(usize);
+pub(super) struct CellLen(usize);
 
 impl Collective<'_> {
     /// The cell for values whose longest head is known, unless they should travel as messages.
-    pub(super) fn cell(&self, longest: Option<usize>) -> Option<Cell> {
+    pub(super) fn cell(&self, longest: Option<usize>) -> Option<CellLen> {
         let len = size_of::<usize>() + longest?;
         (len <= SHORT_CELL || len.saturating_mul(self.post.size()) <= SHORT_ROW)
-            .then_some(Cell(len))
+            .then_some(CellLen(len))
     }
 
-    pub(super) fn pad(&self, parcels: Vec<Parcel<'_>>, Cell(len): Cell) -> Vec<u8> {
-        let mut cells = Vec::with_capacity(parcels.len() * len);
-        for parcel in parcels {
+    pub(super) fn pad(&self, encoded: Vec<Encoded<'_>>, CellLen(len): CellLen) -> Vec<u8> {
+        let mut cells = Vec::with_capacity(encoded.len() * len);
+        for encoded in encoded {
             let end = cells.len() + len;
-            cells.extend_from_slice(&parcel.head().len().to_le_bytes());
-            cells.extend_from_slice(parcel.head());
+            cells.extend_from_slice(&encoded.head().len().to_le_bytes());
+            cells.extend_from_slice(encoded.head());
             cells.resize(end, 0);
-            self.post.link.tally.sent(parcel.payload_len(), false);
-            self.post.link.recycle(parcel);
+            self.link().tally.sent(encoded.payload_len(), false);
+            self.link().recycle(encoded);
         }
         cells
     }
@@ -40,17 +41,17 @@ impl Collective<'_> {
     pub(super) fn unpad<T: Decode>(
         &self,
         cells: &[u8],
-        Cell(len): Cell,
+        CellLen(len): CellLen,
         first: usize,
     ) -> Result<Vec<T>, Error> {
-        let link = &self.post.link;
+        let link = self.link();
         let decode = |(cell, sender): (&[u8], usize)| {
-            let (len, rest) = or_fail(cell.split_first_chunk().ok_or("a cell has no length"));
-            let head = or_fail(Head::parse(&rest[..usize::from_le_bytes(*len)]));
+            let (len, rest) = cell.split_first_chunk().ok_or("a cell has no length").or_fail();
+            let head = Head::parse(&rest[..usize::from_le_bytes(*len)]).or_fail();
             let size = head.payload_len();
             decode_whole(&head, link.framing.limits)
                 .inspect(|_| link.tally.received(size, false))
-                .map_err(|cause| Error::refused_share(&self.operation, (sender, size), cause))
+                .map_err(|cause| Error::refused_share(&self.operation, sender, size, cause))
         };
         cells.chunks_exact(len).zip(first..).map(decode).collect()
     }

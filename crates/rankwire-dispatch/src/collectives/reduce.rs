@@ -1,10 +1,10 @@
 //! Combining every member's value into one.
 
 use rankwire_codec::{Decode, Encode};
-use rankwire_group::hooks::as_step;
+use rankwire_engine::uninterrupted;
 
-use super::Collective;
-use super::round::Expected;
+use super::call::Collective;
+use super::messages::Incoming;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -50,15 +50,16 @@ impl Collective<'_> {
         value: T,
         combine: impl FnMut(T, T) -> T,
     ) -> Result<Option<T>, Error> {
-        let (parcels, longest) = self.offer::<T>(self.encode(&value).map(|parcel| vec![parcel]))?;
+        let (encoded, longest) =
+            self.offer::<T>(self.encode(&value).map(|encoded| vec![encoded]))?;
         if let Some(cell) = self.cell(longest) {
-            return Ok(fold_in_pairs(self.gather_padded(parcels, cell)?, combine));
+            return Ok(fold_in_pairs(self.gather_padded(encoded, cell)?, combine));
         }
-        parcels.into_iter().for_each(|parcel| self.post.link.recycle(parcel));
-        self.private_link()?;
+        encoded.into_iter().for_each(|encoded| self.link().recycle(encoded));
+        self.private_endpoint()?;
         // Others wait for this member, which must not unwind or begin another call.
-        as_step(|| {
-            let own = self.climb(value, combine);
+        uninterrupted(|| {
+            let own = self.reduce_up_tree(value, combine);
             let mut result = self.confirm::<T, _>(own)?;
             if self.root.is_none() {
                 self.broadcast(0, &mut result)?;
@@ -69,7 +70,7 @@ impl Collective<'_> {
 
     /// Combines the values up a tree, and leaves the result on the root, or else on rank 0. A member
     /// that fails goes on passing `None` along, so that nobody waits for ever.
-    fn climb<T: Encode + Decode>(
+    fn reduce_up_tree<T: Encode + Decode>(
         &self,
         value: T,
         mut combine: impl FnMut(T, T) -> T,
@@ -99,15 +100,15 @@ impl Collective<'_> {
         dest: usize,
     ) -> Result<Option<T>, Error> {
         let send = |value: &Option<T>| {
-            let parcel = self.post.link.encode(value);
-            let parcel = parcel.map_err(|cause| Error::unencodable(&self.operation, cause))?;
-            self.round::<()>([(dest, parcel)], Expected::Count(0)).map(|_| None)
+            let encoded = self.link().encode(value);
+            let encoded = encoded.map_err(|cause| Error::unencodable(&self.operation, cause))?;
+            self.move_messages::<()>([(dest, encoded)], Incoming::Count(0)).map(|_| None)
         };
         own.and_then(|value| send(&value)).or_else(|error| send(&None).and(Err(error)))
     }
 
     fn collect<T: Decode>(&self, source: usize) -> Result<Option<T>, Error> {
-        Ok(self.round_of([], Expected::From(source))?.pop().flatten())
+        Ok(self.move_values([], Incoming::From(source))?.pop().flatten())
     }
 }
 

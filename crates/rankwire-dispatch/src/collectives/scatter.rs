@@ -1,10 +1,11 @@
 //! A value for each member, from one or from all.
 
 use rankwire_codec::{Decode, Encode};
+use rankwire_group::Group;
 
-use super::Collective;
-use super::round::Expected;
-use crate::transfer::Parcel;
+use super::call::Collective;
+use super::messages::Incoming;
+use crate::transfer::link::Encoded;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -16,18 +17,21 @@ impl Dispatcher {
     /// If the root does not have one value for each member.
     pub fn scatter<T: Encode + Decode>(&self, root: usize, values: &[T]) -> Result<T, Error> {
         let mut collective = Collective::begin(self, "scatter", Some(root))?;
-        let parcels =
+        let encoded =
             if collective.is_root() { collective.encode_each(values) } else { Ok(Vec::new()) };
-        let (parcels, longest) = collective.offer::<T>(parcels)?;
+        let (encoded, longest) = collective.offer::<T>(encoded)?;
         let mut own = match collective.cell(longest) {
             Some(cell) => {
-                let cells = collective.pad(parcels, cell);
+                let cells = collective.pad(encoded, cell);
                 // SAFETY: all members have just agreed on the root and the cell, and the root has
                 // a cell for each.
-                let own = unsafe { collective.operation.agreed() }.scatter(root, &cells)?;
+                let own =
+                    Group::from(unsafe { collective.operation.agreed() }).scatter(root, &cells)?;
                 collective.unpad(&own, cell, root)?
             }
-            None => collective.round_of(parcels.into_iter().enumerate(), Expected::From(root))?,
+            None => {
+                collective.move_values(encoded.into_iter().enumerate(), Incoming::From(root))?
+            }
         };
         Ok(own.remove(0))
     }
@@ -42,22 +46,22 @@ impl Dispatcher {
     /// If a member does not have one value for each member.
     pub fn all_to_all<T: Encode + Decode>(&self, values: &[T]) -> Result<Vec<T>, Error> {
         let mut collective = Collective::begin(self, "all_to_all", None)?;
-        let (parcels, longest) = collective.offer::<T>(collective.encode_each(values))?;
+        let (encoded, longest) = collective.offer::<T>(collective.encode_each(values))?;
         if let Some(cell) = collective.cell(longest) {
-            let cells = collective.pad(parcels, cell);
+            let cells = collective.pad(encoded, cell);
             // SAFETY: all members have just agreed on the cell, and have a cell for each.
-            let cells = unsafe { collective.operation.agreed() }.all_to_all(&cells)?;
+            let cells = Group::from(unsafe { collective.operation.agreed() }).all_to_all(&cells)?;
             return collective.unpad(&cells, cell, 0);
         }
         // Each member starts with another one, so that they do not all queue at rank 0.
-        let mut parcels: Vec<_> = parcels.into_iter().enumerate().collect();
-        parcels.rotate_left(self.rank() + 1);
-        collective.round_of(parcels, Expected::Count(self.size()))
+        let mut encoded: Vec<_> = encoded.into_iter().enumerate().collect();
+        encoded.rotate_left(self.rank() + 1);
+        collective.move_values(encoded, Incoming::Count(self.size()))
     }
 }
 
 impl Collective<'_> {
-    fn encode_each<'v, T: Encode>(&self, values: &'v [T]) -> Result<Vec<Parcel<'v>>, String> {
+    fn encode_each<'v, T: Encode>(&self, values: &'v [T]) -> Result<Vec<Encoded<'v>>, String> {
         let (len, size) = (values.len(), self.post.size());
         if len != size {
             return Err(format!("there are {len} values for {size} members"));

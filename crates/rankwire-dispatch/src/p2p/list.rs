@@ -1,20 +1,21 @@
 //! Waiting for many sends and receives at once.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Wake;
 
-use rankwire_group as group;
-use rankwire_group::hooks::{Operation, step};
+use rankwire_engine::{self as engine, Completion, Suspended, Waited};
 
-use crate::transfer::{Completion, Finished};
 use crate::{Error, ErrorKind};
 
 /// A [`PendingSend`](crate::PendingSend) or a [`PendingRecv`](crate::PendingRecv). No other type
 /// can implement it.
-pub trait Pending: Member + Sized + 'static {
+pub trait Pending: Listed + Sized + 'static {
     /// What its wait gives.
     type Output;
 
@@ -23,28 +24,65 @@ pub trait Pending: Member + Sized + 'static {
 }
 
 /// What a list needs of its messages. Users cannot name it.
-pub trait Member {
+pub trait Listed {
     #[doc(hidden)]
     fn completion(&self) -> &Completion;
 
-    /// Begins a wait for it.
     #[doc(hidden)]
-    fn operation(&self) -> Result<Operation<'_>, Error>;
+    fn operation(&self) -> &Suspended;
 
     /// Whether it awaits a message that nobody can send any more.
     #[doc(hidden)]
-    fn is_deserted(&self) -> bool;
+    fn is_deserted(&self, waited: Waited) -> bool;
 }
 
-trait Entry: Member + Any {}
+trait Entry: Listed + Any {}
 
 impl<P: Pending> Entry for P {}
+
+/// The indices of a list's messages, in the order in which they finished. It has a lock only because
+/// a waker must be `Sync`.
+#[derive(Clone, Default)]
+struct Finished(Arc<Mutex<VecDeque<usize>>>);
+
+impl Finished {
+    fn lock(&self) -> MutexGuard<'_, VecDeque<usize>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The waker of one message.
+struct Notice {
+    finished: Finished,
+    index: usize,
+}
+
+impl Wake for Notice {
+    fn wake(self: Arc<Self>) {
+        self.finished.lock().push_back(self.index);
+    }
+}
+
+/// The part of a key that tells its list when it is dropped.
+struct KeyGuard {
+    index: usize,
+    dropped_keys: Rc<RefCell<Vec<usize>>>,
+}
+
+impl Drop for KeyGuard {
+    fn drop(&mut self) {
+        self.dropped_keys.borrow_mut().push(self.index);
+    }
+}
 
 /// Pending sends and receives of any types and dispatchers, to be waited for together.
 ///
 /// The waits tell which messages have finished, each one once, by its [index](Key::index). Its
 /// value, or why it was refused, comes from [`take`](Self::take). A wait takes no longer for the
 /// messages that are still pending. Dropping the list drops what is left in it.
+///
+/// A message whose key has been dropped cannot be taken, so its value is freed once a wait has told
+/// of it.
 ///
 /// ```no_run
 /// # fn neighbours(post: &rankwire_dispatch::Dispatcher) -> anyhow::Result<()> {
@@ -66,23 +104,31 @@ impl<P: Pending> Entry for P {}
 #[derive(Default)]
 pub struct MessageList {
     /// The messages that no wait has told of, and those that one has.
-    unreported: BTreeMap<usize, Box<dyn Entry>>,
+    unreported: BTreeMap<usize, Unreported>,
     reported: BTreeMap<usize, Box<dyn Entry>>,
     finished: Finished,
+    dropped_keys: Rc<RefCell<Vec<usize>>>,
     pushed: usize,
+    taken: usize,
+    /// Where the next test goes on looking for a receive whose sender has left.
+    next_checked: usize,
+}
+
+struct Unreported {
+    entry: Box<dyn Entry>,
+    has_key: bool,
 }
 
 /// Names a message of a [`MessageList`], and knows its type.
 pub struct Key<P> {
-    index: usize,
-    list: Finished,
+    guard: KeyGuard,
     pending: PhantomData<fn() -> P>,
 }
 
 impl<P> Key<P> {
     /// How many messages were pushed onto the list before this one.
     pub fn index(&self) -> usize {
-        self.index
+        self.guard.index
     }
 }
 
@@ -96,14 +142,16 @@ impl MessageList {
     pub fn push<P: Pending>(&mut self, pending: P) -> Key<P> {
         let index = self.pushed;
         self.pushed += 1;
-        pending.completion().watch(&self.finished, index);
-        self.unreported.insert(index, Box::new(pending));
-        Key { index, list: Rc::clone(&self.finished), pending: PhantomData }
+        let notice = Arc::new(Notice { finished: self.finished.clone(), index });
+        pending.completion().set_waker(Some(notice.into()));
+        self.unreported.insert(index, Unreported { entry: Box::new(pending), has_key: true });
+        let guard = KeyGuard { index, dropped_keys: Rc::clone(&self.dropped_keys) };
+        Key { guard, pending: PhantomData }
     }
 
     /// The number of messages that have not been taken.
     pub fn len(&self) -> usize {
-        self.unreported.len() + self.reported.len()
+        self.pushed - self.taken
     }
 
     /// Whether all messages have been taken.
@@ -132,14 +180,17 @@ impl MessageList {
                 return Ok(Some(index));
             }
             let Some((_, first)) = self.unreported.first_key_value() else { return Ok(None) };
-            let operation = first.operation()?;
-            let any_finished = operation.wait(|long| match self.finished.borrow().is_empty() {
+            let operation = first.entry.operation().resume()?;
+            let all_deserted =
+                |waited| self.unreported.values().all(|own| own.entry.is_deserted(waited));
+            let any_finished = operation.wait(|waited| match self.finished.lock().is_empty() {
                 false => Some(true),
-                true => (long && self.unreported.values().all(|entry| entry.is_deserted()))
-                    .then_some(false),
+                true => (waited != Waited::Briefly && all_deserted(waited)).then_some(false),
             });
             if !any_finished {
-                return Err(operation.error(group::ErrorKind::Deserted(operation.peer().0)).into());
+                return Err(operation
+                    .error(engine::ErrorKind::Deserted(operation.peer().0))
+                    .into());
             }
         }
     }
@@ -155,10 +206,21 @@ impl MessageList {
     }
 
     /// Advances pending work once, and returns the indices of the messages that have finished
-    /// since the last wait or test.
+    /// since the last wait or test. A receive whose senders have all left is among them in time, and
+    /// taking it gives the error.
     pub fn test_some(&mut self) -> Vec<usize> {
-        if self.unreported.first_key_value().is_some_and(|(_, first)| first.operation().is_ok()) {
-            step();
+        // One message is checked per call, so that a test takes no longer for the others.
+        if let Some((&index, Unreported { entry, .. })) =
+            self.unreported.range(self.next_checked..).next().or(self.unreported.first_key_value())
+            && let Ok(operation) = entry.operation().resume()
+        {
+            self.next_checked = index + 1;
+            operation.poll(|waited| {
+                let is_deserted = entry.is_deserted(waited);
+                let mut finished = self.finished.lock();
+                finished.extend(is_deserted.then_some(index));
+                (!finished.is_empty()).then_some(())
+            });
         }
         std::iter::from_fn(|| self.report()).collect()
     }
@@ -178,15 +240,19 @@ impl MessageList {
     /// # Errors
     ///
     /// If the key is of another list.
-    pub fn remove<P: Pending>(&mut self, Key { index, list, .. }: Key<P>) -> Result<P, Error> {
-        let entry = Rc::ptr_eq(&list, &self.finished)
-            .then(|| self.reported.remove(&index).or_else(|| self.unreported.remove(&index)));
+    pub fn remove<P: Pending>(&mut self, key: Key<P>) -> Result<P, Error> {
+        let index = key.index();
+        let entry = Rc::ptr_eq(&key.guard.dropped_keys, &self.dropped_keys).then(|| {
+            self.reported.remove(&index).or_else(|| Some(self.unreported.remove(&index)?.entry))
+        });
         let pending =
             entry.flatten().and_then(|entry| (entry as Box<dyn Any>).downcast::<P>().ok());
         let pending = pending.ok_or_else(|| Error::new("message list", ErrorKind::ForeignKey))?;
-        pending.completion().unwatch();
+        pending.completion().set_waker(None);
+        self.taken += 1;
         // A list that is only ever taken from must not collect the indices of what has left it.
-        let finished = &mut *self.finished.borrow_mut();
+        self.forget_dropped_keys();
+        let mut finished = self.finished.lock();
         if finished.len() > 2 * self.unreported.len() {
             finished.retain(|index| self.unreported.contains_key(index));
         }
@@ -195,11 +261,21 @@ impl MessageList {
 
     /// The next message that has finished and is still here.
     fn report(&mut self) -> Option<usize> {
+        self.forget_dropped_keys();
         loop {
-            let index = self.finished.borrow_mut().pop_front()?;
-            if let Some(entry) = self.unreported.remove(&index) {
-                self.reported.insert(index, entry);
+            let index = self.finished.lock().pop_front()?;
+            if let Some(Unreported { entry, has_key }) = self.unreported.remove(&index) {
+                self.reported.extend(has_key.then_some((index, entry)));
                 return Some(index);
+            }
+        }
+    }
+
+    fn forget_dropped_keys(&mut self) {
+        for index in self.dropped_keys.take() {
+            match self.unreported.get_mut(&index) {
+                Some(unreported) => unreported.has_key = false,
+                None => drop(self.reported.remove(&index)),
             }
         }
     }
@@ -213,6 +289,6 @@ impl fmt::Debug for MessageList {
 
 impl<P> fmt::Debug for Key<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Key").field(&self.index).finish()
+        f.debug_tuple("Key").field(&self.index()).finish()
     }
 }

@@ -4,12 +4,15 @@ use std::fmt;
 use std::rc::Rc;
 
 use rankwire_codec::Decode;
-use rankwire_group::hooks::{Operation, Posted, Task, Wire, as_step, step};
-use rankwire_group::{self as group, Envelope, Group, Source, Tag};
+use rankwire_engine::{
+    self as engine, Completion, Envelope, Mailbox, Operation, Posted, Source, Suspended, Tag, Task,
+    Waited,
+};
 
-use super::list::{Member, Pending};
+use super::list::{Listed, Pending};
 use super::receive::conclude;
-use crate::transfer::{Completion, Receiving, Slot};
+use crate::transfer::receiving::Receiving;
+use crate::transfer::target::ValueTarget;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -49,19 +52,12 @@ impl Dispatcher {
         source: Source,
         tag: Tag,
     ) -> Result<PendingRecv<T>, Error> {
-        let operation = Operation::begin(&self.twin, "irecv")?.with(source, tag)?;
-        let (wire, slot) = (Rc::clone(operation.wire()), Rc::new(Slot::owning(old)));
-        // SAFETY: the slot borrows nothing, and the handle opens it only when the receive is finished.
-        let receive = unsafe { Receiving::new(&self.link, slot.clone()) };
-        let posted = wire.post(source, tag, receive.clone());
-        Ok(PendingRecv {
-            receive,
-            slot,
-            wire,
-            posted,
-            group: self.twin.clone(),
-            from: (source, tag),
-        })
+        let operation = Operation::begin(&self.endpoint.group, "irecv")?.with(source, tag)?;
+        let (mailbox, target) = (Rc::clone(operation.mailbox()), Rc::new(ValueTarget::owning(old)));
+        // SAFETY: the target borrows nothing, and the handle opens it only when the receive is finished.
+        let receive = unsafe { self.endpoint.receives.to(target.clone()) };
+        let posted = mailbox.post(source, tag, receive.clone());
+        Ok(PendingRecv { receive, target, mailbox, posted, operation: operation.suspend() })
     }
 }
 
@@ -72,21 +68,26 @@ impl Dispatcher {
 #[must_use = "dropping a receive withdraws it"]
 pub struct PendingRecv<T: 'static> {
     receive: Rc<Receiving>,
-    slot: Rc<Slot<'static, T>>,
-    wire: Rc<Wire>,
+    target: Rc<ValueTarget<'static, T>>,
+    mailbox: Rc<Mailbox>,
     posted: Option<Posted>,
-    group: Group,
-    from: (Source, Tag),
+    operation: Suspended,
 }
 
 impl<T> PendingRecv<T> {
-    /// Advances pending work once, and says whether the whole message has arrived.
+    /// Advances pending work once, and says whether [`wait`](Self::wait) has a result: the whole
+    /// message has arrived, or every rank that could send it has finished or dropped the dispatcher.
     pub fn test(&self) -> bool {
-        if self.operation().is_ok() {
-            step();
-            as_step(|| self.receive.advance());
+        match self.operation.resume() {
+            Ok(operation) => operation.poll(|waited| self.check(waited)).is_some(),
+            Err(_) => self.receive.completion.is_done(),
         }
-        self.receive.completion.is_done()
+    }
+
+    /// Gives something once there is nothing left to wait for.
+    fn check(&self, waited: Waited) -> Option<()> {
+        self.receive.advance();
+        (self.receive.completion.is_done() || self.is_deserted(waited)).then_some(())
     }
 
     /// Waits for the value.
@@ -95,15 +96,12 @@ impl<T> PendingRecv<T> {
     ///
     /// As for [`Dispatcher::recv`].
     pub fn wait(self) -> Result<(T, Envelope), Error> {
-        let operation = self.operation()?;
-        let outcome = operation.wait(|long| match self.receive.poll() {
-            None => (long && self.is_deserted()).then_some(None),
-            outcome => Some(outcome),
-        });
-        let deserted = || operation.error(group::ErrorKind::Deserted(self.from.0));
-        let (envelope, result) = outcome.ok_or_else(deserted)?;
+        let operation = self.operation.resume()?;
+        operation.wait(|waited| self.check(waited));
+        let deserted = || operation.error(engine::ErrorKind::Deserted(operation.peer().0));
+        let (envelope, result) = self.receive.poll().ok_or_else(deserted)?;
         conclude::<T, _>(&operation, envelope, result)?;
-        Ok((self.slot.take(), envelope))
+        Ok((self.target.take(), envelope))
     }
 
     /// Withdraws the receive. If a message has matched already, waits for it and returns it.
@@ -116,17 +114,17 @@ impl<T> PendingRecv<T> {
     }
 }
 
-impl<T> Member for PendingRecv<T> {
+impl<T> Listed for PendingRecv<T> {
     fn completion(&self) -> &Completion {
         &self.receive.completion
     }
 
-    fn operation(&self) -> Result<Operation<'_>, Error> {
-        Ok(Operation::begin(&self.group, "irecv")?.with(self.from.0, self.from.1)?)
+    fn operation(&self) -> &Suspended {
+        &self.operation
     }
 
-    fn is_deserted(&self) -> bool {
-        !self.receive.is_matched() && self.wire.is_deserted(self.from.0)
+    fn is_deserted(&self, waited: Waited) -> bool {
+        !self.receive.is_matched() && self.operation.is_deserted(waited)
     }
 }
 
@@ -141,14 +139,14 @@ impl<T> Pending for PendingRecv<T> {
 impl<T> Drop for PendingRecv<T> {
     fn drop(&mut self) {
         if let Some(posted) = self.posted {
-            self.wire.withdraw(posted);
+            self.mailbox.withdraw(posted);
         }
     }
 }
 
 impl<T> fmt::Debug for PendingRecv<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (source, tag) = self.from;
+        let (source, tag) = self.operation.peer();
         f.debug_struct("PendingRecv").field("source", &source).field("tag", &tag).finish()
     }
 }

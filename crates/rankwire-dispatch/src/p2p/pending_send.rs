@@ -5,11 +5,10 @@ use std::fmt;
 use std::rc::Rc;
 
 use rankwire_codec::Encode;
-use rankwire_group::Group;
-use rankwire_group::hooks::{Operation, Task, as_step, step};
+use rankwire_engine::{Completion, Operation, Suspended, Task, Waited};
 
-use super::list::{Member, Pending};
-use crate::transfer::{Completion, Mode, Sending};
+use super::list::{Listed, Pending};
+use crate::transfer::sending::Sending;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -35,20 +34,21 @@ impl Dispatcher {
         tag: u32,
         value: T,
     ) -> Result<PendingSend<T>, Error> {
-        let operation = Operation::begin(&self.twin, "isend")?.with(dest, tag)?;
+        let operation = Operation::begin(&self.endpoint.group, "isend")?.with(dest, tag)?;
         // The value may hold its arrays inline, so it must reach the heap before it lends them.
         let value = Rc::new(value);
-        let parcel =
-            self.link.encode(&*value).map_err(|cause| Error::unencodable(&operation, cause))?;
-        operation.trace(&type_name::<T>(), parcel.payload_len());
-        let to = (dest, tag);
+        let encoded = self
+            .endpoint
+            .link
+            .encode(&*value)
+            .map_err(|cause| Error::unencodable(&operation, cause))?;
+        operation.trace(&type_name::<T>(), encoded.payload_len());
         // SAFETY: the send shares the value until it is finished, and until then nobody can take
         // the value out, or borrow it mutably.
-        let send =
-            unsafe { Sending::start(&self.link, to, parcel, Some(value.clone()), Mode::Standard) };
+        let send = unsafe { self.endpoint.sends.start(dest, tag, encoded, Some(value.clone())) };
         // A rank that only ever sends must still let go of what has been sent.
-        step();
-        Ok(PendingSend { send, value, group: self.twin.clone(), to })
+        operation.step();
+        Ok(PendingSend { send, value, operation: operation.suspend() })
     }
 }
 
@@ -57,18 +57,16 @@ impl Dispatcher {
 pub struct PendingSend<T> {
     send: Rc<Sending>,
     value: Rc<T>,
-    group: Group,
-    to: (usize, u32),
+    operation: Suspended,
 }
 
 impl<T> PendingSend<T> {
     /// Advances pending work once, and says whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> bool {
-        if self.operation().is_ok() {
-            step();
-            as_step(|| self.send.advance());
+        match self.operation.resume() {
+            Ok(operation) => operation.poll(|_| self.send.advance().then_some(())).is_some(),
+            Err(_) => self.send.completion.is_done(),
         }
-        self.send.completion.is_done()
     }
 
     /// Waits until the send is finished, and hands the value back.
@@ -77,7 +75,7 @@ impl<T> PendingSend<T> {
     ///
     /// If MPI has ended.
     pub fn wait(self) -> Result<T, Error> {
-        self.operation()?.wait(|_| self.send.advance().then_some(()));
+        self.operation.resume()?.wait(|_| self.send.advance().then_some(()));
         let Some(value) = Rc::into_inner(self.value) else {
             unreachable!("a finished send has let go of its value")
         };
@@ -85,16 +83,16 @@ impl<T> PendingSend<T> {
     }
 }
 
-impl<T> Member for PendingSend<T> {
+impl<T> Listed for PendingSend<T> {
     fn completion(&self) -> &Completion {
         &self.send.completion
     }
 
-    fn operation(&self) -> Result<Operation<'_>, Error> {
-        Ok(Operation::begin(&self.group, "isend")?.with(self.to.0, self.to.1)?)
+    fn operation(&self) -> &Suspended {
+        &self.operation
     }
 
-    fn is_deserted(&self) -> bool {
+    fn is_deserted(&self, _: Waited) -> bool {
         false
     }
 }
@@ -109,6 +107,7 @@ impl<T: 'static> Pending for PendingSend<T> {
 
 impl<T> fmt::Debug for PendingSend<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PendingSend").field("dest", &self.to.0).field("tag", &self.to.1).finish()
+        let (dest, tag) = self.operation.peer();
+        f.debug_struct("PendingSend").field("dest", &dest).field("tag", &tag).finish()
     }
 }

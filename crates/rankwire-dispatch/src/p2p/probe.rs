@@ -1,10 +1,9 @@
 //! Looking for a message before waiting for one.
 
 use rankwire_codec::Decode;
-use rankwire_group::hooks::{Operation, step};
-use rankwire_group::{self as group, Envelope, Source, Tag};
+use rankwire_engine::{self as engine, Envelope, Operation, Source, Tag};
 
-use crate::transfer::Arrival;
+use crate::transfer::head::MatchedHead;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -29,10 +28,10 @@ impl Dispatcher {
     ///
     /// If every rank that could send the message has finished or dropped the dispatcher.
     pub fn probe(&self, source: impl Into<Source>, tag: impl Into<Tag>) -> Result<Envelope, Error> {
-        let operation = Operation::begin(&self.twin, "probe")?.with(source, tag)?;
+        let operation = Operation::begin(&self.endpoint.group, "probe")?.with(source, tag)?;
         let first = operation.probe()?;
         let (source, tag) = (first.source().into(), first.tag().into());
-        let envelope = operation.wait(|_| self.link.peek(source, tag));
+        let envelope = operation.wait(|_| self.endpoint.link.peek(source, tag));
         operation.trace_received(&"u8", envelope);
         Ok(envelope)
     }
@@ -43,7 +42,7 @@ impl Dispatcher {
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<Option<Envelope>, Error> {
-        let operation = Operation::begin(&self.twin, "try_probe")?.with(source, tag)?;
+        let operation = Operation::begin(&self.endpoint.group, "try_probe")?.with(source, tag)?;
         Ok(self.look(&operation).inspect(|&envelope| operation.trace_received(&"u8", envelope)))
     }
 
@@ -74,15 +73,15 @@ impl Dispatcher {
         name: &'static str,
         source: Source,
         tag: Tag,
-    ) -> Result<(Operation<'_>, Option<Arrival>), group::Error> {
-        let operation = Operation::begin(&self.twin, name)?.with(source, tag)?;
-        let message = self.look(&operation).and_then(|_| self.link.wire.take_queued(source, tag));
-        Ok((operation, message.map(|message| self.link.receive_head(&operation, message))))
+    ) -> Result<(Operation<'_>, Option<MatchedHead>), engine::Error> {
+        let operation = Operation::begin(&self.endpoint.group, name)?.with(source, tag)?;
+        let message =
+            self.look(&operation).and_then(|_| self.endpoint.link.mailbox.take_queued(source, tag));
+        Ok((operation, message.map(|message| self.endpoint.link.receive_head(&operation, message))))
     }
 
     fn look(&self, operation: &Operation<'_>) -> Option<Envelope> {
-        step();
         let (source, tag) = operation.peer();
-        self.link.peek(source, tag)
+        operation.poll(|_| self.endpoint.link.peek(source, tag))
     }
 }

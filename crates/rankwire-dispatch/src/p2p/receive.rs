@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use rankwire_codec::hooks::{Head, decode_whole, decode_whole_into};
 use rankwire_codec::{self as codec, Decode};
-use rankwire_group::hooks::{Operation, as_step};
-use rankwire_group::{Envelope, Source, Tag};
+use rankwire_engine::{Envelope, Operation, Source, Tag, uninterrupted};
 
-use crate::transfer::{Arrival, Outcome, Receiving, Slot, Target};
+use crate::transfer::head::MatchedHead;
+use crate::transfer::receiving::Outcome;
+use crate::transfer::target::{Target, ValueTarget};
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -26,8 +27,8 @@ impl Dispatcher {
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<(T, Envelope), Error> {
-        let operation = Operation::begin(&self.twin, "recv")?.with(source, tag)?;
-        self.receive(&operation, self.link.await_head(&operation)?)
+        let operation = Operation::begin(&self.endpoint.group, "recv")?.with(source, tag)?;
+        self.receive(&operation, self.endpoint.link.await_head(&operation)?)
     }
 
     /// [`recv`](Self::recv) into a value whose allocations are reused, which is several times
@@ -44,23 +45,23 @@ impl Dispatcher {
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<Envelope, Error> {
-        let operation = Operation::begin(&self.twin, "recv_into")?.with(source, tag)?;
-        self.receive_into(&operation, self.link.await_head(&operation)?, value)
+        let operation = Operation::begin(&self.endpoint.group, "recv_into")?.with(source, tag)?;
+        self.receive_into(&operation, self.endpoint.link.await_head(&operation)?, value)
     }
 
     #[inline]
     pub(super) fn receive<T: Decode>(
         &self,
         operation: &Operation<'_>,
-        arrival: Arrival,
+        matched: MatchedHead,
     ) -> Result<(T, Envelope), Error> {
-        let limits = self.link.framing.limits;
-        let (envelope, value) = match self.read(arrival, |head| decode_whole(head, limits)) {
+        let limits = self.endpoint.link.framing.limits;
+        let (envelope, value) = match self.read(matched, |head| decode_whole(head, limits)) {
             Read::Whole(envelope, value) => (envelope, value),
-            Read::Begun(arrival) => {
-                let slot = Rc::new(Slot::owning(None));
-                let (envelope, result) = self.receive_body(operation, arrival, slot.clone());
-                (envelope, result.map(|()| slot.take()))
+            Read::Begun(matched) => {
+                let target = Rc::new(ValueTarget::owning(None));
+                let (envelope, result) = self.receive_body(operation, matched, target.clone());
+                (envelope, result.map(|()| target.take()))
             }
         };
         Ok((conclude::<T, _>(operation, envelope, value)?, envelope))
@@ -70,15 +71,15 @@ impl Dispatcher {
     pub(super) fn receive_into<T: Decode>(
         &self,
         operation: &Operation<'_>,
-        arrival: Arrival,
+        matched: MatchedHead,
         value: &mut T,
     ) -> Result<Envelope, Error> {
-        let limits = self.link.framing.limits;
+        let limits = self.endpoint.link.framing.limits;
         let (envelope, result) =
-            match self.read(arrival, |head| decode_whole_into(value, head, limits)) {
+            match self.read(matched, |head| decode_whole_into(value, head, limits)) {
                 Read::Whole(envelope, result) => (envelope, result),
-                Read::Begun(arrival) => {
-                    self.receive_body(operation, arrival, Rc::new(Slot::borrowing(value)))
+                Read::Begun(matched) => {
+                    self.receive_body(operation, matched, Rc::new(ValueTarget::borrowing(value)))
                 }
             };
         conclude::<T, _>(operation, envelope, result).map(|()| envelope)
@@ -88,17 +89,17 @@ impl Dispatcher {
     #[inline]
     fn read<R>(
         &self,
-        arrival: Arrival,
+        matched: MatchedHead,
         decode: impl FnOnce(&Head<'_>) -> Result<R, codec::Error>,
     ) -> Read<R> {
-        let head = arrival.head();
+        let head = matched.parse();
         if head.body_len() > 0 {
-            return Read::Begun(arrival);
+            return Read::Begun(matched);
         }
-        let (envelope, result) = (arrival.envelope(&head), decode(&head));
-        self.link.heads.put_bytes(arrival.buffer);
+        let (envelope, result) = (matched.envelope(&head), decode(&head));
+        self.endpoint.link.heads.put_bytes(matched.buffer);
         if result.is_ok() {
-            self.link.tally.received(envelope.size(), false);
+            self.endpoint.link.tally.received(envelope.size(), false);
         }
         Read::Whole(envelope, result)
     }
@@ -106,13 +107,13 @@ impl Dispatcher {
     fn receive_body(
         &self,
         operation: &Operation<'_>,
-        arrival: Arrival,
+        matched: MatchedHead,
         target: Rc<dyn Target + '_>,
     ) -> Outcome {
-        as_step(|| {
+        uninterrupted(|| {
             // SAFETY: nothing returns or unwinds from here before the receive is finished.
-            let receive = unsafe { Receiving::new(&self.link, target) };
-            receive.begin(arrival);
+            let receive = unsafe { self.endpoint.receives.to(target) };
+            receive.begin(matched);
             operation.wait(|_| receive.poll())
         })
     }
@@ -120,7 +121,7 @@ impl Dispatcher {
 
 enum Read<R> {
     Whole(Envelope, Result<R, codec::Error>),
-    Begun(Arrival),
+    Begun(MatchedHead),
 }
 
 /// Traces the receive of a `T`, or words its refusal.

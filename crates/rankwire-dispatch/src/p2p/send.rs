@@ -3,10 +3,9 @@
 use std::any::type_name;
 
 use rankwire_codec::{Decode, Encode};
-use rankwire_group::hooks::{Operation, Task, as_step, step};
-use rankwire_group::{Envelope, Source, Tag};
+use rankwire_engine::{Envelope, Operation, Source, Tag, Task, uninterrupted};
 
-use crate::transfer::{Mode, Parcel, Sending};
+use crate::transfer::link::Encoded;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -23,14 +22,17 @@ impl Dispatcher {
     /// If the value cannot be encoded. A receiver that refuses it causes no error here.
     #[inline]
     pub fn send<T: Encode + ?Sized>(&self, dest: usize, tag: u32, value: &T) -> Result<(), Error> {
-        let operation = Operation::begin(&self.twin, "send")?.with(dest, tag)?;
+        let operation = Operation::begin(&self.endpoint.group, "send")?.with(dest, tag)?;
         if dest == self.rank() {
             return self.send_copy(&operation, tag, value);
         }
-        let parcel =
-            self.link.encode(value).map_err(|cause| Error::unencodable(&operation, cause))?;
-        operation.trace(&type_name::<T>(), parcel.payload_len());
-        self.send_parcel(&operation, (dest, tag), parcel);
+        let encoded = self
+            .endpoint
+            .link
+            .encode(value)
+            .map_err(|cause| Error::unencodable(&operation, cause))?;
+        operation.trace(&type_name::<T>(), encoded.payload_len());
+        self.send_encoded(&operation, dest, tag, encoded);
         Ok(())
     }
 
@@ -52,20 +54,26 @@ impl Dispatcher {
         source: impl Into<Source>,
         recv_tag: impl Into<Tag>,
     ) -> Result<Envelope, Error> {
-        let sending = Operation::begin(&self.twin, "send_recv")?.with(dest, tag)?;
+        let sending = Operation::begin(&self.endpoint.group, "send_recv")?.with(dest, tag)?;
         let receiving = sending.with(source, recv_tag)?;
         if dest == self.rank() {
             self.send_copy(&sending, tag, value)?;
-            return self.receive_into(&receiving, self.link.await_head(&receiving)?, target);
+            return self.receive_into(
+                &receiving,
+                self.endpoint.link.await_head(&receiving)?,
+                target,
+            );
         }
-        let parcel =
-            self.link.encode(value).map_err(|cause| Error::unencodable(&sending, cause))?;
-        sending.trace(&type_name::<T>(), parcel.payload_len());
-        as_step(|| {
+        let encoded = self
+            .endpoint
+            .link
+            .encode(value)
+            .map_err(|cause| Error::unencodable(&sending, cause))?;
+        sending.trace(&type_name::<T>(), encoded.payload_len());
+        uninterrupted(|| {
             // SAFETY: nothing returns or unwinds from here before the send is finished.
-            let send =
-                unsafe { Sending::start(&self.link, (dest, tag), parcel, None, Mode::Standard) };
-            let received = self.link.await_head(&receiving).map_err(Error::from);
+            let send = unsafe { self.endpoint.sends.start(dest, tag, encoded, None) };
+            let received = self.endpoint.link.await_head(&receiving).map_err(Error::from);
             let received = received.and_then(|head| self.receive_into(&receiving, head, target));
             sending.wait(|_| send.advance().then_some(()));
             received
@@ -73,22 +81,28 @@ impl Dispatcher {
     }
 
     #[inline]
-    fn send_parcel(&self, operation: &Operation<'_>, to: (usize, u32), parcel: Parcel<'_>) {
-        let link = &self.link;
-        if parcel.body_left() > 0 || !link.outbox.borrow().is_clear(to.0) {
-            return self.send_in_phases(operation, to, parcel);
+    fn send_encoded(&self, operation: &Operation<'_>, dest: usize, tag: u32, encoded: Encoded<'_>) {
+        let link = &self.endpoint.link;
+        if encoded.body_left() > 0 || !self.endpoint.sends.is_clear(dest) {
+            return self.send_in_phases(operation, dest, tag, encoded);
         }
-        link.tally.sent(parcel.payload_len(), false);
+        link.tally.sent(encoded.payload_len(), false);
         // SAFETY: the wait neither returns nor unwinds before the request is done.
-        let request = unsafe { link.start_head(to, parcel.head(), Mode::Standard) };
-        operation.wait(|_| request.test().then_some(()));
-        link.recycle(parcel);
+        let request = unsafe { link.send_head(dest, tag, encoded.head()) };
+        operation.finish(&request);
+        link.recycle(encoded);
     }
 
-    fn send_in_phases(&self, operation: &Operation<'_>, to: (usize, u32), parcel: Parcel<'_>) {
-        as_step(|| {
+    fn send_in_phases(
+        &self,
+        operation: &Operation<'_>,
+        dest: usize,
+        tag: u32,
+        encoded: Encoded<'_>,
+    ) {
+        uninterrupted(|| {
             // SAFETY: nothing returns or unwinds from here before the send is finished.
-            let send = unsafe { Sending::start(&self.link, to, parcel, None, Mode::Standard) };
+            let send = unsafe { self.endpoint.sends.start(dest, tag, encoded, None) };
             operation.wait(|_| send.advance().then_some(()));
         });
     }
@@ -100,12 +114,15 @@ impl Dispatcher {
         tag: u32,
         value: &T,
     ) -> Result<(), Error> {
-        let parcel =
-            self.link.encode_copy(value).map_err(|cause| Error::unencodable(operation, cause))?;
-        operation.trace(&type_name::<T>(), parcel.payload_len());
-        // SAFETY: the parcel borrows nothing.
-        unsafe { Sending::start(&self.link, (self.rank(), tag), parcel, None, Mode::Standard) };
-        step();
+        let encoded = self
+            .endpoint
+            .link
+            .encode_copy(value)
+            .map_err(|cause| Error::unencodable(operation, cause))?;
+        operation.trace(&type_name::<T>(), encoded.payload_len());
+        // SAFETY: the copy borrows nothing.
+        unsafe { self.endpoint.sends.start(self.rank(), tag, encoded, None) };
+        operation.step();
         Ok(())
     }
 }

@@ -1,20 +1,30 @@
 //! Which message may move when. Nothing here calls MPI.
 //!
+//! A value over the threshold travels in two phases: a head to the receiver's mailbox, and a body on
+//! the side communicator, under the head's ticket.
+//!
 //! MPI searches its queues from the front, so their length must not grow with the number of pending
-//! messages. Heads leave them at once, through the matcher. Bodies are kept out of them: only a few
-//! to each destination follow their heads unasked, and the others wait until the receiver, having
-//! matched the head, calls for them. It calls for a few at a time.
+//! messages. Heads leave them at once, through the matcher. Of the bodies to one destination, only a
+//! few are *eager*, and follow their heads at once. The others take a *rendezvous*: they wait for a
+//! clear-to-send, which the receiver grants to a few at a time.
+//!
+//! ```text
+//! sender                                        receiver
+//!   |------ head, ticket 1, eager ---------------->|  matched; the value is sized
+//!   |------ parts under tag 1 -------------------->|  straight into the value
+//!   |       the last is synchronous: ticket 1 is free again
+//!   |                                              |
+//!   |------ head, ticket 17, rendezvous ---------->|  queued until a receive matches it,
+//!   |                                              |  and that waits for a grant
+//!   |<----- clear-to-send 17 ----------------------|
+//!   |------ parts under tag 17 ------------------->|
+//! ```
+//!
+//! A receiver that refuses a value, or closes, goes through the same steps and discards the parts.
 
-mod outbox;
-mod ticket;
-mod turns;
-
-pub(crate) use outbox::{Cleared, Outbox};
-pub(crate) use ticket::Ticket;
-pub(crate) use turns::Turns;
-
-/// The bodies between two ranks that may be on their way unasked, and also those on call.
-const BODIES_AT_ONCE: usize = 16;
+pub(crate) mod grants;
+pub(crate) mod outbox;
+pub(crate) mod ticket;
 
 #[cfg(test)]
 mod tests;

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 
-use super::{BODIES_AT_ONCE, Cleared, Outbox, Ticket, Turns};
+use super::grants::Grants;
+use super::outbox::{Admitted, Outbox};
+use super::ticket::{BODIES_AT_ONCE, Ticket};
 
 /// What one receiver sees. A send is its number among those to that receiver.
 #[derive(Default)]
@@ -14,22 +16,24 @@ struct Peer {
     /// Bodies whose head is out and unmatched, and bodies that move.
     unmatched: Vec<(usize, Ticket)>,
     moving: Vec<Ticket>,
-    calls: VecDeque<(usize, Ticket)>,
+    cleared_to_send: VecDeque<(usize, Ticket)>,
     in_use: Vec<Ticket>,
     listening: bool,
 }
 
 impl Peer {
-    fn launch(&mut self, Cleared { send, ticket, listen }: Cleared<usize>, tickets: u32) {
+    fn launch(&mut self, Admitted { send, ticket, needs_listener }: Admitted<usize>, tickets: u32) {
         assert_eq!(send, self.heads, "a head overtakes");
         self.heads += 1;
-        assert!(!(listen && self.listening), "a second listener");
-        self.listening |= listen;
+        assert!(!(needs_listener && self.listening), "a second listener");
+        self.listening |= needs_listener;
         let Some(ticket) = ticket else { return };
         assert!((1..=tickets).contains(&ticket.number()));
         assert!(self.in_use.iter().all(|other| other.number() != ticket.number()));
         self.in_use.push(ticket);
-        assert!(self.in_use.iter().filter(|ticket| !ticket.is_on_call()).count() <= BODIES_AT_ONCE);
+        assert!(
+            self.in_use.iter().filter(|ticket| !ticket.is_rendezvous()).count() <= BODIES_AT_ONCE
+        );
         self.unmatched.push((send, Ticket::from_bits(ticket.to_bits())));
     }
 }
@@ -39,7 +43,7 @@ fn heads_keep_their_order_tickets_are_unique_and_every_body_ends() {
     const SENDS: usize = 300;
     for (seed, tickets) in (0..60).zip([1, 3, 40, u32::MAX >> 1].into_iter().cycle()) {
         let mut random = Rng::with_seed(seed);
-        let (mut outbox, mut turns) = (Outbox::new(tickets), Turns::new());
+        let (mut outbox, mut grants) = (Outbox::new(tickets), Grants::new());
         let mut peers: [Peer; 2] = Default::default();
         let eagerness = random.usize(1..20);
         for _ in 0..40 * SENDS {
@@ -49,15 +53,15 @@ fn heads_keep_their_order_tickets_are_unique_and_every_body_ends() {
             match random.usize(..3 + if peer.admitted < SENDS { eagerness } else { 0 }) {
                 0 if !peer.unmatched.is_empty() => {
                     let body = peer.unmatched.swap_remove(random.usize(..peer.unmatched.len()));
-                    if !body.1.is_on_call() {
+                    if !body.1.is_rendezvous() {
                         peer.moving.push(body.1);
-                    } else if turns.ask(dest, body) {
-                        peer.calls.push_back(body);
+                    } else if grants.ask(dest, body) {
+                        peer.cleared_to_send.push_back(body);
                     }
                 }
-                1 if peer.listening && !peer.calls.is_empty() => {
-                    let (send, ticket) = peer.calls.pop_front().unwrap();
-                    let (called, more) = outbox.answer(dest, ticket.number()).unwrap();
+                1 if peer.listening && !peer.cleared_to_send.is_empty() => {
+                    let (send, ticket) = peer.cleared_to_send.pop_front().unwrap();
+                    let (called, more) = outbox.clear_to_send(dest, ticket.number()).unwrap();
                     assert_eq!(called, send);
                     peer.listening = more;
                     peer.moving.push(ticket);
@@ -65,7 +69,8 @@ fn heads_keep_their_order_tickets_are_unique_and_every_body_ends() {
                 2 if !peer.moving.is_empty() => {
                     let ticket = peer.moving.swap_remove(random.usize(..peer.moving.len()));
                     peer.in_use.retain(|&other| other != ticket);
-                    peer.calls.extend(ticket.is_on_call().then(|| turns.end(dest)).flatten());
+                    peer.cleared_to_send
+                        .extend(ticket.is_rendezvous().then(|| grants.end(dest)).flatten());
                     outbox.release(dest, ticket);
                     std::iter::from_fn(|| outbox.next(dest))
                         .for_each(|next| peer.launch(next, tickets));
@@ -77,8 +82,8 @@ fn heads_keep_their_order_tickets_are_unique_and_every_body_ends() {
                 }
                 _ => {}
             }
-            let called = peer.moving.iter().filter(|ticket| ticket.is_on_call()).count();
-            assert!(called + peer.calls.len() <= BODIES_AT_ONCE);
+            let called = peer.moving.iter().filter(|ticket| ticket.is_rendezvous()).count();
+            assert!(called + peer.cleared_to_send.len() <= BODIES_AT_ONCE);
         }
         for peer in peers {
             assert_eq!(

@@ -1,17 +1,20 @@
 //! What pairs a body with its head.
 
-const ON_CALL: u32 = 1 << 31;
+/// The most eager bodies between two ranks, and also the most that have a clear-to-send.
+pub(super) const BODIES_AT_ONCE: usize = 16;
 
-/// The MPI tag of a body's parts, and whether the body waits for the receiver's call.
+const RENDEZVOUS: u32 = 1 << 31;
+
+/// The MPI tag of a body's parts, and whether the body waits for a clear-to-send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Ticket(u32);
 
 impl Ticket {
-    /// The tag of calls, which no body has.
-    pub(crate) const CALLS: u32 = 0;
+    /// The tag of clear-to-send messages, which no body has.
+    pub(crate) const CLEAR_TO_SEND: u32 = 0;
 
-    pub(super) fn new(number: u32, on_call: bool) -> Self {
-        Self(if on_call { number | ON_CALL } else { number })
+    pub(super) fn new(number: u32, rendezvous: bool) -> Self {
+        Self(if rendezvous { number | RENDEZVOUS } else { number })
     }
 
     /// The ticket that a head names.
@@ -24,10 +27,10 @@ impl Ticket {
     }
 
     pub(crate) fn number(self) -> u32 {
-        self.0 & !ON_CALL
+        self.0 & !RENDEZVOUS
     }
 
-    pub(crate) fn is_on_call(self) -> bool {
-        self.0 & ON_CALL != 0
+    pub(crate) fn is_rendezvous(self) -> bool {
+        self.0 & RENDEZVOUS != 0
     }
 }

@@ -7,12 +7,12 @@ const MOST_BYTES: usize = 32 << 20;
 
 /// Idle buffers, within a bound on their memory. The one used last is used next.
 #[derive(Debug, Default)]
-pub(crate) struct Pool<B> {
+pub(crate) struct BufferPool<B> {
     idle: RefCell<Vec<(B, usize)>>,
     bytes: Cell<usize>,
 }
 
-impl<B: Default> Pool<B> {
+impl<B: Default> BufferPool<B> {
     #[inline]
     pub(crate) fn take(&self) -> B {
         let Some((buffer, capacity)) = self.idle.borrow_mut().pop() else { return B::default() };
@@ -30,7 +30,7 @@ impl<B: Default> Pool<B> {
     }
 }
 
-impl Pool<Vec<u8>> {
+impl BufferPool<Vec<u8>> {
     #[inline]
     pub(crate) fn put_bytes(&self, buffer: Vec<u8>) {
         match buffer.capacity() {

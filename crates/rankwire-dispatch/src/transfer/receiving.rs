@@ -1,52 +1,87 @@
-//! One value on its way in.
+//! Values on their way in.
 
 use std::cell::{Cell, RefCell};
 use std::mem::take;
+use std::ptr::slice_from_raw_parts_mut;
 use std::rc::{Rc, Weak};
 
 use rankwire_codec::Error;
 use rankwire_codec::hooks::{Parts, size_front};
-use rankwire_group::Envelope;
-use rankwire_group::hooks::{Hold, Message, Receiver, Request, Span, Task};
+use rankwire_engine::{
+    Completion, Envelope, Hold, Message, Priority, Receiver, Request, SendMode, Task, schedule,
+};
 
-use super::arrival::Arrival;
+use super::head::MatchedHead;
+use super::link::Link;
+use super::parts::PartsInFlight;
 use super::target::Target;
-use super::window::Window;
-use super::{Completion, Link, or_fail};
-use crate::protocol::Ticket;
+use crate::protocol::grants::Grants;
+use crate::protocol::ticket::Ticket;
 
 /// The message that a receive got, and why it was refused, if it was.
 pub(crate) type Outcome = (Envelope, Result<(), Error>);
 
-/// A receive. The link keeps it from its match to its end.
-pub(crate) struct Receiving {
+/// What the receives of a link share.
+pub(crate) struct Receives {
     link: Rc<Link>,
+    grants: RefCell<Grants<Rc<Receiving>>>,
+}
+
+impl Receives {
+    pub(super) fn new(link: &Rc<Link>) -> Rc<Self> {
+        Rc::new(Self { link: Rc::clone(link), grants: RefCell::new(Grants::new()) })
+    }
+
+    /// A receive into `target` that has no message yet.
+    ///
+    /// # Safety
+    ///
+    /// What `target` borrows outlives the receive, which is finished or dropped unmatched by then.
+    /// Nothing else uses the target meanwhile.
+    pub(crate) unsafe fn to<'a>(self: &Rc<Self>, target: Rc<dyn Target + 'a>) -> Rc<Receiving> {
+        // SAFETY: the types differ only in the lifetime, and the target is let go before the
+        // receive counts as finished.
+        let target = unsafe { std::mem::transmute::<Rc<dyn Target + 'a>, Rc<dyn Target>>(target) };
+        Receiving::new(Rc::clone(self), Some(target))
+    }
+}
+
+/// At the close, a head that nobody received still has a body to be discarded.
+impl Receiver for Receives {
+    fn matched(self: Rc<Self>, message: Message) {
+        Receiving::new(self, None).matched(message);
+    }
+}
+
+/// A receive. The scheduler or the queue for grants keeps it from its match to its end.
+pub(crate) struct Receiving {
+    receives: Rc<Receives>,
     this: Weak<Self>,
     /// Gone at the end. Without one, the message is discarded.
     target: RefCell<Option<Rc<dyn Target>>>,
     /// There from the match to the end.
     state: RefCell<Option<State>>,
-    /// What the call for the body says.
-    number: Cell<u32>,
+    /// The buffer of the clear-to-send message: the ticket.
+    cleared_ticket: Cell<[u8; 4]>,
     outcome: Cell<Option<Outcome>>,
     pub(crate) completion: Completion,
 }
 
 struct State {
     stage: Stage,
-    arrival: Arrival,
+    matched: MatchedHead,
     body: Body,
     /// The front, if it travels in the body, or else room for a part that is discarded.
     buffer: Vec<u8>,
-    call: Request,
+    clear_to_send: Request,
     result: Result<(), Error>,
     _hold: Hold,
 }
 
 enum Stage {
     Head,
-    AwaitingTurn,
-    /// So many bytes of the front have been asked of MPI.
+    AwaitingGrant,
+    /// So many bytes of the front have a receive posted.
     Front(usize),
     Regions(Parts<'static>),
     Discarding(Request),
@@ -57,53 +92,37 @@ enum Stage {
 struct Body {
     source: usize,
     ticket: Option<Ticket>,
-    /// The bytes that have not been asked of MPI.
+    /// The bytes for which no receive has been posted.
     left: usize,
-    window: Window,
+    parts: PartsInFlight,
 }
 
 impl Receiving {
-    /// # Safety
-    ///
-    /// What `target` borrows outlives the receive, which is finished or dropped unmatched by then.
-    /// Nothing else uses the target meanwhile.
-    pub(crate) unsafe fn new<'a>(link: &Rc<Link>, target: Rc<dyn Target + 'a>) -> Rc<Self> {
-        // SAFETY: the types differ only in the lifetime, and the target is let go before the
-        // receive counts as finished.
-        let target = unsafe { std::mem::transmute::<Rc<dyn Target + 'a>, Rc<dyn Target>>(target) };
-        Self::with_target(link, Some(target))
-    }
-
-    /// A receive that throws its message away.
-    pub(super) fn discarding(link: &Rc<Link>) -> Rc<Self> {
-        Self::with_target(link, None)
-    }
-
-    fn with_target(link: &Rc<Link>, target: Option<Rc<dyn Target>>) -> Rc<Self> {
+    fn new(receives: Rc<Receives>, target: Option<Rc<dyn Target>>) -> Rc<Self> {
         Rc::new_cyclic(|this| Self {
-            link: Rc::clone(link),
+            receives,
             this: Weak::clone(this),
             target: RefCell::new(target),
             state: RefCell::new(None),
-            number: Cell::new(0),
+            cleared_ticket: Cell::default(),
             outcome: Cell::new(None),
             completion: Completion::default(),
         })
     }
 
     /// Takes over a matched head, within a step.
-    pub(crate) fn begin(self: &Rc<Self>, arrival: Arrival) {
+    pub(crate) fn begin(self: &Rc<Self>, matched: MatchedHead) {
         self.state.replace(Some(State {
             stage: Stage::Head,
-            arrival,
+            matched,
             body: Body::default(),
             buffer: Vec::new(),
-            call: Request::default(),
+            clear_to_send: Request::default(),
             result: Ok(()),
-            _hold: self.link.wire.hold(),
+            _hold: self.receives.link.mailbox.hold(),
         }));
         if !self.advance() {
-            self.link.pump.drive(self.clone());
+            schedule(Priority::Active, self.clone());
         }
     }
 
@@ -121,26 +140,27 @@ impl Receiving {
     fn run(&self, state: &mut State) -> bool {
         loop {
             let next = match &mut state.stage {
-                Stage::Head if state.arrival.is_here() => self.read_head(state),
-                Stage::Head | Stage::AwaitingTurn => return false,
+                Stage::Head if state.matched.is_here() => self.read_head(state),
+                Stage::Head | Stage::AwaitingGrant => return false,
                 Stage::Front(asked) => {
-                    let (buffer, part) = (&mut state.buffer, state.arrival.head().part_len());
+                    let (buffer, part) = (&mut state.buffer, state.matched.parse().part_len());
                     let (start, len) = (buffer.as_mut_ptr(), buffer.len());
                     let next_part = || {
                         let (offset, size) = (*asked, part.min(len - *asked));
                         *asked += size;
-                        (size > 0).then(|| (start.wrapping_add(offset), size))
+                        (size > 0)
+                            .then(|| slice_from_raw_parts_mut(start.wrapping_add(offset), size))
                     };
                     // SAFETY: the buffer is the front's size, and untouched until this stage ends.
-                    if !unsafe { state.body.fill(&self.link, next_part) } {
+                    if !unsafe { state.body.fill(&self.receives.link, next_part) } {
                         return false;
                     }
                     self.decode(state)
                 }
                 Stage::Regions(parts) => {
-                    let next_part = || parts.next().map(|part| (part.as_mut_ptr(), part.len()));
+                    let next_part = || parts.next().map(std::ptr::from_mut);
                     // SAFETY: the parts are the target's, which is untouched until this stage ends.
-                    if !unsafe { state.body.fill(&self.link, next_part) } {
+                    if !unsafe { state.body.fill(&self.receives.link, next_part) } {
                         return false;
                     }
                     state.stage = Stage::Ending;
@@ -152,7 +172,7 @@ impl Receiving {
                     Some(request) => Ok(Stage::Discarding(request)),
                     None => return false,
                 },
-                Stage::Ending => return state.call.test(),
+                Stage::Ending => return state.clear_to_send.test(),
             };
             state.enter(next);
         }
@@ -166,31 +186,32 @@ impl Receiving {
     }
 
     fn read_head(&self, state: &mut State) -> Result<Stage, Error> {
-        let (head, link) = (state.arrival.head(), &self.link);
+        let (head, link) = (state.matched.parse(), &self.receives.link);
         if head.body_len() == 0 {
             self.on_target(|target| target.decode_whole(&head, link.framing.limits))?;
             return Ok(Stage::Ending);
         }
-        let (source, ticket) = (state.arrival.source(), Ticket::from_bits(head.ticket()));
+        let (source, ticket) = (state.matched.message.source(), Ticket::from_bits(head.ticket()));
         state.body =
             Body { source, ticket: Some(ticket), left: head.body_len(), ..Body::default() };
-        if ticket.is_on_call()
+        if ticket.is_rendezvous()
             && let Some(this) = self.this.upgrade()
-            && !link.turns.borrow_mut().ask(source, this)
+            && !self.receives.grants.borrow_mut().ask(source, this)
         {
-            return Ok(Stage::AwaitingTurn);
+            return Ok(Stage::AwaitingGrant);
         }
         self.open_body(state)
     }
 
     fn open_body(&self, state: &mut State) -> Result<Stage, Error> {
-        let (head, link) = (state.arrival.head(), &self.link);
-        if let Some(ticket) = state.body.ticket.filter(|ticket| ticket.is_on_call()) {
-            self.number.set(ticket.number());
-            let span = or_fail(Span::bytes(self.number.as_ptr().cast(), size_of::<u32>()));
-            let to = (state.body.source, Ticket::CALLS);
-            // SAFETY: the number stays as it is, and this receive does not end before the request.
-            state.call = or_fail(unsafe { link.wire.start_side_send(to, &span, false) });
+        let (head, link) = (state.matched.parse(), &self.receives.link);
+        if let Some(ticket) = state.body.ticket.filter(|ticket| ticket.is_rendezvous()) {
+            self.cleared_ticket.set(ticket.number().to_le_bytes());
+            let (dest, bytes) = (state.body.source, self.cleared_ticket.as_ptr());
+            // SAFETY: the bytes stay as they are, and this receive does not end before the request.
+            state.clear_to_send = unsafe {
+                link.side.start_send(dest, Ticket::CLEAR_TO_SEND, bytes, SendMode::Standard)
+            };
         }
         if self.on_target(|target| target.accept(&head, link.framing.limits))?.is_none() {
             return Ok(discarding());
@@ -204,8 +225,9 @@ impl Receiving {
     }
 
     fn decode(&self, state: &State) -> Result<Stage, Error> {
-        let head = state.arrival.head();
-        let (front, limits) = (head.front().unwrap_or(&state.buffer), self.link.framing.limits);
+        let head = state.matched.parse();
+        let (front, limits) =
+            (head.front().unwrap_or(&state.buffer), self.receives.link.framing.limits);
         // SAFETY: the target is kept, and left alone, until the stage with its parts has ended.
         let parts = self.on_target(|target| unsafe { target.decode(&head, front, limits) })?;
         Ok(parts.map_or_else(discarding, Stage::Regions))
@@ -213,40 +235,40 @@ impl Receiving {
 
     /// Starts to receive the next part, if it is here, over the one before it.
     fn discard_part(&self, State { body, buffer, .. }: &mut State) -> Option<Request> {
-        let part = or_fail(self.link.wire.probe_side((body.source, body.ticket?.number())))?;
-        let len = part.envelope().size();
+        let (side, tag) = (&self.receives.link.side, body.ticket?.number());
+        let len = side.probe(body.source, tag)?;
         if buffer.len() < len {
             drop(take(buffer));
             *buffer = vec![0; len];
         }
         body.left -= len;
-        let span = or_fail(Span::bytes(buffer.as_mut_ptr(), len));
-        // SAFETY: the span has the part's size, and the buffer is untouched until the request is done.
-        Some(or_fail(unsafe { part.start_receive(&span) }))
+        // SAFETY: no other receive has this tag, so this one gets the probed part. The buffer is
+        // untouched until the request is done.
+        Some(unsafe { side.start_receive(body.source, tag, &raw mut buffer[..len]) })
     }
 
-    fn finish(&self, State { arrival, body, buffer, result, .. }: State) {
-        let link = &self.link;
-        let envelope = arrival.envelope(&arrival.head());
-        link.heads.put_bytes(arrival.buffer);
+    fn finish(&self, State { matched, body, buffer, result, .. }: State) {
+        let link = &self.receives.link;
+        let envelope = matched.envelope(&matched.parse());
+        link.heads.put_bytes(matched.buffer);
         link.fronts.put_bytes(buffer);
         if self.target.take().is_some() && result.is_ok() {
             link.tally.received(envelope.size(), body.ticket.is_some());
         }
         self.outcome.set(Some((envelope, result)));
         self.completion.finish();
-        if body.ticket.is_some_and(Ticket::is_on_call) {
-            let next = link.turns.borrow_mut().end(body.source);
-            next.into_iter().for_each(Self::take_turn);
+        if body.ticket.is_some_and(Ticket::is_rendezvous) {
+            let next = self.receives.grants.borrow_mut().end(body.source);
+            next.into_iter().for_each(Self::use_grant);
         }
     }
 
-    fn take_turn(self: Rc<Self>) {
+    fn use_grant(self: Rc<Self>) {
         if let Some(state) = &mut *self.state.borrow_mut() {
             let next = self.open_body(state);
             state.enter(next);
         }
-        self.link.pump.drive(self.clone());
+        schedule(Priority::Active, self.clone());
     }
 }
 
@@ -265,8 +287,7 @@ impl State {
 }
 
 impl Body {
-    /// Receives into the addresses and lengths that `next_part` gives, and says whether all of
-    /// them are filled.
+    /// Posts receives for the parts that `next_part` gives, and says whether all of them are filled.
     ///
     /// # Safety
     ///
@@ -274,37 +295,36 @@ impl Body {
     unsafe fn fill(
         &mut self,
         link: &Link,
-        mut next_part: impl FnMut() -> Option<(*mut u8, usize)>,
+        mut next_part: impl FnMut() -> Option<*mut [u8]>,
     ) -> bool {
-        self.window.slide(|| {
-            let (from, (start, len)) = ((self.source, self.ticket?.number()), next_part()?);
-            self.left -= len;
-            let span = or_fail(Span::bytes(start, len));
+        self.parts.advance(|| {
+            let (tag, part) = (self.ticket?.number(), next_part()?);
+            self.left -= part.len();
             // SAFETY: the sender cuts by the same lengths, so its part is exactly this long.
-            Some(or_fail(unsafe { link.wire.start_side_receive(from, &span) }))
+            Some(unsafe { link.side.start_receive(self.source, tag, part) })
         })
     }
 }
 
 impl Receiver for Receiving {
     fn matched(self: Rc<Self>, message: Message) {
-        // SAFETY: the link keeps this receive, and with it the arrival, until it is finished.
-        self.begin(unsafe { self.link.arrival(message) });
+        // SAFETY: this receive is kept, and with it the head, until it is finished.
+        self.begin(unsafe { self.receives.link.start_head(message) });
     }
 }
 
 impl Task for Receiving {
-    /// One that awaits its turn leaves the pump, and comes back with the turn.
+    /// One that awaits a grant leaves the scheduler, and comes back with the grant.
     fn advance(&self) -> bool {
         let finished = self.state.borrow_mut().take_if(|state| self.run(state));
         if let Some(state) = finished {
             self.finish(state);
         }
-        self.state.borrow().as_ref().is_none_or(|state| matches!(state.stage, Stage::AwaitingTurn))
+        self.state.borrow().as_ref().is_none_or(|state| matches!(state.stage, Stage::AwaitingGrant))
     }
 
-    fn needs_loop(&self) -> Option<String> {
+    fn needs_progress(&self) -> Option<String> {
         let state = self.state.try_borrow().ok()?;
-        Some(format!("a message from rank {}", state.as_ref()?.arrival.source()))
+        Some(format!("a message from rank {}", state.as_ref()?.matched.message.source()))
     }
 }

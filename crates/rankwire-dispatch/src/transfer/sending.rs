@@ -1,34 +1,75 @@
-//! One value on its way out.
+//! Values on their way out.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use rankwire_group::hooks::{Hold, Request, Span, Task, UNTYPED};
+use rankwire_engine::{Completion, Hold, OrFail, Priority, Request, SendMode, Task, schedule};
 
-use super::calls::Listener;
-use super::link::unbound;
-use super::window::{PARTS_IN_FLIGHT, Window};
-use super::{Completion, Link, Parcel, or_fail};
-use crate::protocol::{Cleared, Ticket};
+use super::link::{Encoded, Link, erase_lifetime};
+use super::parts::{PARTS_IN_FLIGHT, PartsInFlight};
+use crate::protocol::outbox::{Admitted, Outbox};
+use crate::protocol::ticket::Ticket;
 
-/// When the send of a head is over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    /// When MPI has no more use for its memory.
-    Standard,
-    /// When the receiver has taken it.
-    Synchronous,
+/// What the sends of a link share.
+pub(crate) struct Sends {
+    link: Rc<Link>,
+    outbox: RefCell<Outbox<Rc<Sending>>>,
 }
 
-/// A send. The link keeps it from its start to its end.
+impl Sends {
+    pub(super) fn new(link: &Rc<Link>, tickets: u32) -> Rc<Self> {
+        let outbox = RefCell::new(Outbox::new(tickets.min(link.side.highest_tag())));
+        Rc::new(Self { link: Rc::clone(link), outbox })
+    }
+
+    /// Whether a head to `dest` would overtake none that is queued.
+    #[inline]
+    pub(crate) fn is_clear(&self, dest: usize) -> bool {
+        self.outbox.borrow().is_clear(dest)
+    }
+
+    /// # Safety
+    ///
+    /// What `value` borrows stays valid and unchanged until the send is finished, be it by `owner`.
+    pub(crate) unsafe fn start(
+        self: &Rc<Self>,
+        dest: usize,
+        tag: u32,
+        value: Encoded<'_>,
+        owner: Option<Rc<dyn Any>>,
+    ) -> Rc<Sending> {
+        let has_body = value.body_left() > 0;
+        self.link.tally.sent(value.payload_len(), has_body);
+        let state = State {
+            stage: Stage::Queued(None),
+            // SAFETY: the value is cleared before the send counts as finished.
+            value: unsafe { erase_lifetime(value) },
+            owner,
+            head: Request::default(),
+            ticket: None,
+            parts: PartsInFlight::default(),
+            parts_started: 0,
+        };
+        let (state, completion) = (RefCell::new(Some(state)), Completion::default());
+        let send = Rc::new(Sending { sends: Rc::clone(self), dest, tag, state, completion });
+        let admitted = self.outbox.borrow_mut().admit(dest, Rc::clone(&send), has_body);
+        match admitted {
+            Some(admitted) => Sending::send_head(admitted),
+            None => send.enter(Stage::Queued(Some(self.link.mailbox.hold()))),
+        }
+        send
+    }
+}
+
+/// A send. The outbox or the scheduler keeps it from its start to its end.
 ///
-/// Once its head is out, it needs no hold on the wire: the close counts that head, and after it the
-/// hold of whatever takes the body.
+/// Once its head is out, it need not hold the channel: the close counts that head, and then the hold
+/// of whichever receive takes the body.
 pub(crate) struct Sending {
-    link: Rc<Link>,
-    to: (usize, u32),
-    mode: Mode,
+    sends: Rc<Sends>,
+    dest: usize,
+    tag: u32,
     /// Gone at the end.
     state: RefCell<Option<State>>,
     pub(crate) completion: Completion,
@@ -36,126 +77,90 @@ pub(crate) struct Sending {
 
 struct State {
     stage: Stage,
-    parcel: Parcel<'static>,
-    /// The value that the parcel borrows, unless a blocking call has it.
+    value: Encoded<'static>,
+    /// What `value` borrows from, unless a blocking call has it.
     owner: Option<Rc<dyn Any>>,
     head: Request,
     ticket: Option<Ticket>,
-    window: Window,
+    parts: PartsInFlight,
     parts_started: usize,
 }
 
 enum Stage {
     /// It waits for a ticket, or behind a send that does.
     Queued(#[expect(dead_code, reason = "held until the head is out")] Option<Hold>),
-    /// Its body waits for the receiver's call.
-    OnCall,
+    AwaitingClearToSend,
     Moving,
 }
 
 impl Sending {
-    /// # Safety
-    ///
-    /// What `parcel` borrows stays valid and unchanged until the send is finished, be it by `owner`.
-    pub(crate) unsafe fn start(
-        link: &Rc<Link>,
-        to: (usize, u32),
-        parcel: Parcel<'_>,
-        owner: Option<Rc<dyn Any>>,
-        mode: Mode,
-    ) -> Rc<Self> {
-        let has_body = parcel.body_left() > 0;
-        link.tally.sent(parcel.payload_len(), has_body);
-        let state = State {
-            stage: Stage::Queued(None),
-            // SAFETY: the parcel is cleared before the send counts as finished.
-            parcel: unsafe { unbound(parcel) },
-            owner,
-            head: Request::default(),
-            ticket: None,
-            window: Window::default(),
-            parts_started: 0,
-        };
-        let (state, completion) = (RefCell::new(Some(state)), Completion::default());
-        let send = Rc::new(Self { link: Rc::clone(link), to, mode, state, completion });
-        let cleared = link.outbox.borrow_mut().admit(to.0, Rc::clone(&send), has_body);
-        match cleared {
-            Some(cleared) => Self::launch(cleared),
-            None => send.enter(Stage::Queued(Some(link.wire.hold()))),
-        }
-        send
-    }
-
     fn enter(&self, stage: Stage) {
         if let Some(state) = &mut *self.state.borrow_mut() {
             state.stage = stage;
         }
     }
 
-    /// Sends the head, and as much of the body as may follow.
-    fn launch(Cleared { send, ticket, listen }: Cleared<Rc<Self>>) {
-        let link = &send.link;
+    /// Sends the head, and the body too if that is eager.
+    fn send_head(Admitted { send, ticket, needs_listener }: Admitted<Rc<Self>>) {
         if let Some(state) = &mut *send.state.borrow_mut() {
             if let Some(ticket) = ticket {
-                state.parcel.set_ticket(ticket.to_bits());
+                state.value.set_ticket(ticket.to_bits());
             }
             state.ticket = ticket;
-            // SAFETY: the link keeps this send, and the send its parcel, until the request is done.
-            state.head = unsafe { link.start_head(send.to, state.parcel.head(), send.mode) };
+            // SAFETY: this send is kept, and keeps its value, until the request is done.
+            state.head =
+                unsafe { send.sends.link.send_head(send.dest, send.tag, state.value.head()) };
         }
-        if listen {
-            Listener::start(link, send.to.0);
+        if needs_listener {
+            ClearToSendListener::start(&send.sends, send.dest);
         }
         match ticket {
-            Some(ticket) if ticket.is_on_call() => send.enter(Stage::OnCall),
-            Some(_) => send.answer(),
+            Some(ticket) if ticket.is_rendezvous() => send.enter(Stage::AwaitingClearToSend),
+            Some(_) => send.start_body(),
             None => {
                 send.enter(Stage::Moving);
                 if !send.advance() {
-                    link.pump.watch(send.clone());
+                    schedule(Priority::Passive, send);
                 }
             }
         }
     }
 
-    /// Lets the body go.
-    pub(super) fn answer(self: Rc<Self>) {
+    fn start_body(self: Rc<Self>) {
         if let Some(state) = &mut *self.state.borrow_mut() {
             state.stage = Stage::Moving;
-            // Not `advance`: ending here would launch the next send, and so on down the stack.
+            // Not `advance`: a send that ended here would start the next one, without a bound on
+            // the depth of the recursion.
             self.send_parts(state);
         }
-        self.link.pump.drive(self.clone());
+        schedule(Priority::Active, self);
     }
 
     /// Says whether the receiver has taken the whole body.
     fn send_parts(&self, state: &mut State) -> bool {
-        let State { parcel, ticket: Some(ticket), window, parts_started, .. } = state else {
+        let State { value, ticket: Some(ticket), parts, parts_started, .. } = state else {
             return true;
         };
-        window.slide(|| {
-            let part = parcel.next_part()?;
-            let span = or_fail(Span::bytes(part.as_ptr(), part.len()));
+        parts.advance(|| {
+            let part: *const [u8] = value.next_part()?;
             *parts_started += 1;
-            // The last part frees the ticket. The others keep a run of small parts, which MPI
-            // sends without waiting, from piling up at the receiver.
-            let synchronous =
-                parcel.body_left() == 0 || parts_started.is_multiple_of(PARTS_IN_FLIGHT / 2);
-            let to = (self.to.0, ticket.number());
-            // SAFETY: the parcel and its value are kept until the window is empty.
-            Some(or_fail(unsafe { self.link.wire.start_side_send(to, &span, synchronous) }))
+            // The last part is synchronous so that its ticket can be reused. Every 16th is, so that
+            // small parts, which MPI sends eagerly, do not pile up at the receiver.
+            let waits = value.body_left() == 0 || parts_started.is_multiple_of(PARTS_IN_FLIGHT / 2);
+            let mode = if waits { SendMode::Synchronous } else { SendMode::Standard };
+            // SAFETY: the value and its owner are kept until no part is in flight.
+            Some(unsafe { self.sends.link.side.start_send(self.dest, ticket.number(), part, mode) })
         })
     }
 
-    fn finish(&self, State { parcel, owner, ticket, .. }: State) {
-        let (link, dest) = (&self.link, self.to.0);
-        link.recycle(parcel);
+    fn finish(&self, State { value, owner, ticket, .. }: State) {
+        let Sends { link, outbox } = &*self.sends;
+        link.recycle(value);
         drop(owner);
         self.completion.finish();
         let Some(ticket) = ticket else { return };
-        link.outbox.borrow_mut().release(dest, ticket);
-        let next = || link.outbox.borrow_mut().next(dest);
-        std::iter::from_fn(next).for_each(Self::launch);
+        outbox.borrow_mut().release(self.dest, ticket);
+        std::iter::from_fn(|| outbox.borrow_mut().next(self.dest)).for_each(Self::send_head);
     }
 }
 
@@ -170,20 +175,58 @@ impl Task for Sending {
         self.completion.is_done()
     }
 
-    fn needs_loop(&self) -> Option<String> {
-        let (dest, tag) = self.to;
+    fn needs_progress(&self) -> Option<String> {
+        let Self { dest, tag, .. } = self;
         (!self.completion.is_done()).then(|| format!("a message to rank {dest} with tag {tag}"))
     }
 }
 
-impl Link {
-    /// # Safety
-    ///
-    /// `head` stays valid and unchanged until the request is done.
-    #[inline]
-    pub(crate) unsafe fn start_head(&self, to: (usize, u32), head: &[u8], mode: Mode) -> Request {
-        let span = or_fail(Span::bytes(head.as_ptr(), head.len()));
-        // SAFETY: by the caller's promise.
-        or_fail(unsafe { self.wire.start_send(to, UNTYPED, &span, mode == Mode::Synchronous) })
+/// Receives the clear-to-send messages of one destination for as long as bodies wait for them. Each
+/// body gets exactly one, to be received or discarded, so no receive is ever left to cancel.
+struct ClearToSendListener {
+    sends: Rc<Sends>,
+    dest: usize,
+    /// The buffer of the message: the ticket.
+    ticket: Cell<[u8; 4]>,
+    request: RefCell<Request>,
+}
+
+impl ClearToSendListener {
+    fn start(sends: &Rc<Sends>, dest: usize) {
+        let (ticket, request) = Default::default();
+        let listener = Rc::new(Self { sends: Rc::clone(sends), dest, ticket, request });
+        listener.listen();
+        schedule(Priority::Active, listener);
+    }
+
+    fn listen(&self) {
+        let (side, room) = (&self.sends.link.side, self.ticket.as_ptr());
+        // SAFETY: the message is one ticket, and the scheduler keeps this listener until it is here.
+        drop(
+            self.request
+                .replace(unsafe { side.start_receive(self.dest, Ticket::CLEAR_TO_SEND, room) }),
+        );
+    }
+}
+
+impl Task for ClearToSendListener {
+    fn advance(&self) -> bool {
+        while self.request.borrow().test() {
+            let ticket = u32::from_le_bytes(self.ticket.get());
+            let cleared = self.sends.outbox.borrow_mut().clear_to_send(self.dest, ticket);
+            let (send, more) = cleared.ok_or("a rank asks for a body that does not wait").or_fail();
+            if more {
+                self.listen();
+            }
+            send.start_body();
+            if !more {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn needs_progress(&self) -> Option<String> {
+        Some(format!("messages to rank {}", self.dest))
     }
 }

@@ -29,9 +29,9 @@ pub(crate) trait Target {
 }
 
 /// The place for one value.
-pub(crate) struct Slot<'a, T>(RefCell<Incoming<'a, T>>);
+pub(crate) struct ValueTarget<'a, T>(RefCell<Incoming<'a, T>>);
 
-impl<'a, T> Slot<'a, T> {
+impl<'a, T> ValueTarget<'a, T> {
     /// A place for a new value, or one that reuses the allocations of `old`.
     pub(crate) fn owning(old: Option<T>) -> Self {
         Self(RefCell::new(Incoming::owning(old)))
@@ -41,13 +41,13 @@ impl<'a, T> Slot<'a, T> {
         Self(RefCell::new(Incoming::borrowing(value)))
     }
 
-    /// The value of an owning slot whose receive has succeeded.
+    /// The value of an owning target whose receive has succeeded.
     pub(crate) fn take(&self) -> T {
-        self.0.borrow_mut().take().expect("a receive that succeeds fills its slot")
+        self.0.borrow_mut().take().expect("a receive that succeeds fills its target")
     }
 }
 
-impl<T: Decode> Target for Slot<'_, T> {
+impl<T: Decode> Target for ValueTarget<'_, T> {
     fn accept(&self, head: &Head<'_>, limits: Limits) -> Result<(), Error> {
         hooks::accept::<T>(head, limits)
     }

@@ -108,6 +108,52 @@ fn waiting_for_a_rank_that_has_finished_is_an_error(world: &Group) -> Result<()>
 }
 
 #[mpi_test(ranks = 2, timeout = 20)]
+fn testing_for_a_rank_that_has_finished_ends_in_the_same_error(world: &Group) -> Result<()> {
+    let post = Dispatcher::new(world)?;
+    if post.rank() == 1 {
+        return Ok(());
+    }
+    let mut list = MessageList::new();
+    list.push(post.irecv::<u8>(0, 0)?);
+    let key = list.push(post.irecv::<u8>(1, 0)?);
+    let reported = std::iter::repeat_with(|| list.test_some()).find(|some| !some.is_empty());
+    assert_eq!(reported, Some(vec![key.index()]));
+    assert!(is_deserted(list.take(key).unwrap_err()));
+    let receive = post.irecv::<u8>(1, 0)?;
+    while !receive.test() {}
+    assert!(is_deserted(receive.wait().unwrap_err()));
+    assert_eq!(post.try_recv::<u8>(1, 0)?, None);
+    Ok(())
+}
+
+#[mpi_test(
+    ranks = 4,
+    timeout = 30,
+    should_fail = [
+        "rank 0: warning: has waited 200ms in group \"all\", irecv, for rank 1",
+        "rank 1: warning: has waited 200ms in group \"all\", irecv, for rank 2",
+        "rank 2: warning: has waited 200ms in group \"all\", try_recv, for rank 3",
+        "rank 3: warning: has waited 200ms in group \"all\", isend, for rank 0",
+        "stalled for 2s",
+    ],
+)]
+fn every_kind_of_poll_is_under_the_watchdog(world: &Group) -> Result<()> {
+    let (post, mut list) = (Dispatcher::new(world)?, MessageList::new());
+    let next = (post.rank() + 1) % 4;
+    let (receive, send) = (post.irecv::<u8>(next, 0)?, post.isend(next, 1, vec![0_u8; 1 << 20])?);
+    list.push(post.irecv::<u8>(next, 0)?);
+    world.set_stall_report(Some(Duration::from_millis(200)));
+    world.set_stall_abort(Some(Duration::from_secs(2)));
+    while !match post.rank() {
+        0 => receive.test(),
+        1 => !list.test_some().is_empty(),
+        2 => post.try_recv::<u8>(next, 0)?.is_some(),
+        _ => send.test(),
+    } {}
+    Ok(())
+}
+
+#[mpi_test(ranks = 2, timeout = 20)]
 fn a_long_wait_gets_its_message_and_later_hears_that_the_sender_has_left(
     world: &Group,
 ) -> Result<()> {

@@ -9,7 +9,7 @@ use super::collective_buffer::CollectiveBuffer;
 use super::context::{ExchangeContext, or_fail};
 use super::descriptor::{self, DescriptorDecoder};
 use super::memory::UserBuffer;
-use super::message::{MessageKind, RecvRequest, SendRequest};
+use super::message::{RecvRequest, SendRequest};
 use super::pool::MessagePool;
 use crate::plan::{AggregatorSchedule, RoundSummary, Share};
 
@@ -85,32 +85,37 @@ impl<'a> Aggregator<'a> {
         self.buffer.finish()
     }
 
-    /// Advances the messages and serves at most one share, so that the client gets its turn in
-    /// between. Returns whether it made progress.
-    pub(super) fn advance(&mut self, memory: &mut UserBuffer<'_>, pool: &mut MessagePool) -> bool {
-        let mut progressed = self.post() | self.poll(pool);
+    /// Advances the messages. Returns whether it made progress, or has a share to serve.
+    pub(super) fn advance(&mut self, pool: &mut MessagePool) -> bool {
+        let mut progressed = self.post(pool) | self.poll(pool);
         while let Some(reply) = self.replies.front()
             && reply.send.is_done()
         {
             self.replies.pop_front().into_iter().for_each(|reply| reply.send.recycle(pool));
             progressed = true;
         }
-        if self.posted.front().is_some_and(|posted| posted.complete)
-            && self
-                .context
-                .has_room(self.replies.len(), self.replies.iter().map(|reply| reply.bytes).sum())
+        progressed || self.can_serve()
+    }
+
+    fn can_serve(&self) -> bool {
+        let reply_bytes = self.replies.iter().map(|reply| reply.bytes).sum();
+        self.posted.front().is_some_and(|posted| posted.complete)
+            && self.context.has_room(self.replies.len(), reply_bytes)
+    }
+
+    /// Serves the next share, if it is here. This may wait for the disk, or for a lock.
+    pub(super) fn serve_next(&mut self, memory: &mut UserBuffer<'_>, pool: &mut MessagePool) {
+        if self.can_serve()
             && let Some(posted) = self.posted.pop_front()
         {
             self.serve(posted, memory, pool);
-            progressed = true;
         }
-        progressed
     }
 
     /// Posts the receives of as many shares as there is room for.
-    fn post(&mut self) -> bool {
+    fn post(&mut self, pool: &mut MessagePool) -> bool {
         let (context, before) = (self.context, self.posted.len());
-        let remote = self.posted.iter().filter(|posted| posted.descriptor.is_some());
+        let remote = self.posted.iter().filter(|posted| posted.rank != context.rank());
         let mut bytes: u64 = remote.map(|posted| posted.share.bytes).sum();
         while context.has_room(self.posted.len(), bytes) {
             if self.unposted.is_empty() && self.posted.iter().all(|posted| posted.announced) {
@@ -125,14 +130,13 @@ impl<'a> Aggregator<'a> {
             } else {
                 bytes += share.bytes;
             }
-            let descriptor =
-                (!own).then(|| RecvRequest::buffered(context, rank, MessageKind::Descriptor));
             let sends_data = !own && context.direction == Direction::Write;
-            let data = sends_data.then(|| RecvRequest::buffered(context, rank, MessageKind::Data));
+            let data = sends_data
+                .then(|| RecvRequest::buffered(context, rank, share.bytes as usize, pool));
             self.posted.push_back(PostedShare {
                 rank,
                 share,
-                descriptor,
+                descriptor: None,
                 data,
                 announced: own,
                 complete: own,
@@ -144,14 +148,18 @@ impl<'a> Aggregator<'a> {
     fn poll(&mut self, pool: &mut MessagePool) -> bool {
         let mut progressed = false;
         for posted in self.posted.iter_mut().filter(|posted| !posted.complete) {
+            // A rank's next share is posted only after this descriptor, so no other can be taken.
+            if posted.descriptor.is_none() {
+                posted.descriptor = RecvRequest::descriptor(self.context, posted.rank, pool);
+            }
             if let Some(descriptor) = &mut posted.descriptor
                 && !posted.announced
-                && descriptor.poll(self.context, pool)
+                && descriptor.poll()
             {
                 self.schedule.announce(posted.rank, descriptor::next_share(descriptor.bytes()));
                 (posted.announced, progressed) = (true, true);
             }
-            let has_data = posted.data.as_mut().is_none_or(|data| data.poll(self.context, pool));
+            let has_data = posted.data.as_mut().is_none_or(RecvRequest::poll);
             posted.complete = posted.announced && has_data;
             progressed |= posted.complete;
         }
@@ -176,7 +184,7 @@ impl<'a> Aggregator<'a> {
                 let (part, image) = self.buffer.fetch(&part);
                 let (mut packed, len) = (pool.take(part.len() as usize), part.len() as usize);
                 image.pack(&part, &mut packed);
-                let send = SendRequest::owned(context, rank, MessageKind::Data, packed, len);
+                let send = SendRequest::owned(context, rank, packed, len);
                 self.replies.push_back(Reply { bytes: part.len(), send });
             }
         } else {

@@ -7,7 +7,7 @@ use rankwire_sieve::hooks::Direction;
 use super::context::{ExchangeContext, or_fail};
 use super::descriptor::DescriptorEncoder;
 use super::memory::UserBuffer;
-use super::message::{MessageKind, RecvRequest, SendRequest};
+use super::message::{RecvRequest, SendRequest};
 use super::pool::MessagePool;
 use crate::plan::{ClientSchedule, ScheduledShare, Share};
 
@@ -67,7 +67,7 @@ impl<'a> Client<'a> {
             let Some(mut share) = self.pending.pop_front() else { break };
             let arrived = match &mut share.data {
                 DataRequest::Send(data) => data.is_done(),
-                DataRequest::Recv(data) => data.poll(self.context, pool),
+                DataRequest::Recv(data) => data.poll(),
             };
             if arrived && share.descriptor.is_done() {
                 self.finish_share(share, memory, pool);
@@ -97,15 +97,14 @@ impl<'a> Client<'a> {
         let position = context.part.bytes_before(start);
         let descriptor =
             or_fail(self.encoder.encode(aggregator, &context.part.slice(position, bytes), next));
-        let (kind, len) = (MessageKind::Descriptor, descriptor.len());
-        let descriptor = SendRequest::owned(context, aggregator, kind, descriptor, len);
+        let descriptor = SendRequest::descriptor(context, aggregator, descriptor);
         let len = bytes as usize;
         let data = match context.direction {
             Direction::Write => {
                 DataRequest::Send(memory.send(context, aggregator, position, len, pool))
             }
             Direction::Read => {
-                DataRequest::Recv(memory.receive(context, aggregator, position, len))
+                DataRequest::Recv(memory.receive(context, aggregator, position, len, pool))
             }
         };
         self.bytes_in_flight += bytes;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use rankwire_group::hooks::{Operation, fail};
+use rankwire_engine::{Operation, fail};
 use rankwire_sieve::hooks::Direction;
 
 use crate::plan::{Domains, FilePart};
@@ -26,7 +26,7 @@ pub(crate) struct ExchangeContext<'a> {
 
 impl ExchangeContext<'_> {
     pub(super) fn rank(&self) -> usize {
-        self.operation.wire().rank()
+        self.operation.rank()
     }
 
     /// Whether another share may start while `shares` shares, of `bytes` in total, are in flight.

@@ -13,7 +13,7 @@ use rankwire_layout::{self as layout, Element, Layout};
 use rankwire_sieve::hooks::Direction;
 
 use super::context::ExchangeContext;
-use super::message::{MessageKind, RecvRequest, SendRequest};
+use super::message::{RecvRequest, SendRequest};
 use super::pool::MessagePool;
 use crate::plan::FilePart;
 
@@ -71,13 +71,13 @@ impl<'a> UserBuffer<'a> {
         self.check(position, len, Direction::Write);
         if let Some(piece) = self.piece(position, len) {
             // SAFETY: the memory is borrowed and never written, and outlives the message.
-            return unsafe { SendRequest::borrowed(context, dest, MessageKind::Data, piece) };
+            return unsafe { SendRequest::borrowed(context, dest, piece) };
         }
         let mut buffer = pool.take(len);
         let packed = buffer[..len].as_mut_ptr();
         // SAFETY: the bytes are within the layout, so in fields, and the buffer is separate memory.
         unsafe { self.layout.pack_raw(self.base.as_ptr(), position, packed, len) };
-        SendRequest::owned(context, dest, MessageKind::Data, buffer, len)
+        SendRequest::owned(context, dest, buffer, len)
     }
 
     /// Starts to receive at most `len` bytes for `position`, to be [`unpack`]ed.
@@ -89,16 +89,15 @@ impl<'a> UserBuffer<'a> {
         source: usize,
         position: u64,
         len: usize,
+        pool: &mut MessagePool,
     ) -> RecvRequest {
         self.check(position, len, Direction::Read);
         // Where the layout names a byte twice, two messages could be writing it at once.
         match self.piece(position, len).filter(|_| self.layout.is_ascending()) {
             // SAFETY: the memory is borrowed exclusively and outlives the message, no other
             // position has these bytes, and an element is valid for any bytes.
-            Some(piece) => unsafe {
-                RecvRequest::in_place(context, source, MessageKind::Data, piece)
-            },
-            None => RecvRequest::buffered(context, source, MessageKind::Data),
+            Some(piece) => unsafe { RecvRequest::in_place(context, source, piece) },
+            None => RecvRequest::buffered(context, source, len, pool),
         }
     }
 

@@ -1,26 +1,19 @@
 //! Messages in flight. Each is kept until it is done; dropping one earlier ends the job.
+//!
+//! Descriptors have any size, and go to the mailbox. Data is no longer than its share, so it goes
+//! to receives that are posted on the side communicator. Between two ranks, each kind arrives in
+//! order.
 
 #![allow(unsafe_code)]
 
 use std::ptr::NonNull;
 
-use rankwire_group::hooks::{Request, Slot, Span, UNTYPED, fail};
-use rankwire_group::{Source, Tag};
+use rankwire_engine::{NO_TAG, OrFail, Request, SendMode, TypeCode, fail};
 
-use super::context::{ExchangeContext, or_fail};
+use super::context::ExchangeContext;
 use super::pool::MessagePool;
 
-/// What a message holds, and its tag. Between two ranks, messages of one kind arrive in order.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum MessageKind {
-    Descriptor,
-    /// The bytes of a share. One tag serves both directions: in a write only clients send data,
-    /// and in a read only aggregators do.
-    Data,
-}
-
 /// An MPI request and its buffer. The buffer is empty if the request uses borrowed memory.
-#[derive(Default)]
 struct BufferedRequest {
     request: Request,
     buffer: Vec<u8>,
@@ -49,22 +42,27 @@ impl Drop for BufferedRequest {
 pub(super) struct SendRequest(BufferedRequest);
 
 impl SendRequest {
-    /// Sends the first `len` bytes of `buffer`.
+    pub(super) fn descriptor(context: &ExchangeContext<'_>, dest: usize, buffer: Vec<u8>) -> Self {
+        let mailbox = context.operation.mailbox();
+        // SAFETY: the message owns the buffer, whose bytes do not move with it.
+        let request = unsafe { mailbox.start_send(dest, NO_TAG, TypeCode::UNTYPED, &buffer[..]) };
+        Self(BufferedRequest { request: request.or_fail(), buffer })
+    }
+
+    /// Sends the first `len` bytes of `buffer` as data.
     pub(super) fn owned(
         context: &ExchangeContext<'_>,
         dest: usize,
-        kind: MessageKind,
         buffer: Vec<u8>,
         len: usize,
     ) -> Self {
         // SAFETY: the message owns the buffer, whose bytes do not move with it.
-        let mut message =
-            unsafe { Self::borrowed(context, dest, kind, NonNull::from(&buffer[..len])) };
+        let mut message = unsafe { Self::borrowed(context, dest, NonNull::from(&buffer[..len])) };
         message.0.buffer = buffer;
         message
     }
 
-    /// Sends `bytes` without a copy. Data goes in synchronous mode, as small eager messages could
+    /// Sends data without a copy. It goes in synchronous mode, as small eager messages could
     /// otherwise pile up at their receiver without bound.
     ///
     /// # Safety
@@ -73,14 +71,13 @@ impl SendRequest {
     pub(super) unsafe fn borrowed(
         context: &ExchangeContext<'_>,
         dest: usize,
-        kind: MessageKind,
         bytes: NonNull<[u8]>,
     ) -> Self {
-        let span = or_fail(Span::bytes(bytes.as_ptr().cast(), bytes.len()));
-        let (wire, synchronous) = (context.operation.wire(), matches!(kind, MessageKind::Data));
+        let side = context.operation.side();
         // SAFETY: by the caller's promise, since a drop does not return before the request is done.
-        let request = unsafe { wire.start_send((dest, kind as u32), UNTYPED, &span, synchronous) };
-        Self(BufferedRequest { request: or_fail(request), buffer: Vec::new() })
+        let request =
+            unsafe { side.start_send(dest, NO_TAG, bytes.as_ptr(), SendMode::Synchronous) };
+        Self(BufferedRequest { request, buffer: Vec::new() })
     }
 
     pub(super) fn is_done(&self) -> bool {
@@ -94,69 +91,72 @@ impl SendRequest {
 
 /// A message being received.
 pub(super) struct RecvRequest {
-    /// The posted receive, until a message matches it.
-    slot: Option<Slot>,
-    /// The user memory to receive into. Without it, a buffer is taken from the pool.
-    target: Option<NonNull<[u8]>>,
     pending: BufferedRequest,
-    len: usize,
+    /// A descriptor's is known from its match, and that of data from its arrival.
+    len: Option<usize>,
 }
 
 impl RecvRequest {
-    /// Receives into a buffer of the pool.
+    /// Starts to receive the next descriptor from `source`, if it has come.
+    pub(super) fn descriptor(
+        context: &ExchangeContext<'_>,
+        source: usize,
+        pool: &mut MessagePool,
+    ) -> Option<Self> {
+        let message = context.operation.mailbox().try_match(source.into(), NO_TAG.into())?;
+        let len = message.envelope().size();
+        let mut buffer = pool.take(len);
+        // SAFETY: the buffer has room, and the message gives it up only when the request is done.
+        let request = unsafe { message.start_receive(buffer.as_mut_ptr()) };
+        Some(Self { pending: BufferedRequest { request, buffer }, len: Some(len) })
+    }
+
+    /// Receives the data of a share of `len` bytes into a buffer of the pool.
     pub(super) fn buffered(
         context: &ExchangeContext<'_>,
         source: usize,
-        kind: MessageKind,
+        len: usize,
+        pool: &mut MessagePool,
     ) -> Self {
-        let slot = context.operation.wire().post_slot(Source::Rank(source), Tag::Only(kind as u32));
-        Self { slot: Some(slot), target: None, pending: BufferedRequest::default(), len: 0 }
+        let mut buffer = pool.take(len);
+        // SAFETY: the message owns the buffer, whose bytes do not move with it.
+        let mut message =
+            unsafe { Self::in_place(context, source, NonNull::from(&mut buffer[..len])) };
+        message.pending.buffer = buffer;
+        message
     }
 
-    /// Receives into the start of `target`.
+    /// Receives the data of a share into the start of `target`.
     ///
     /// # Safety
     ///
-    /// `target` stays writable, and is left to MPI, until the message is done or dropped.
+    /// `target` has the length of the share, and is left to MPI until the message is done or dropped.
     pub(super) unsafe fn in_place(
         context: &ExchangeContext<'_>,
         source: usize,
-        kind: MessageKind,
         target: NonNull<[u8]>,
     ) -> Self {
-        Self { target: Some(target), ..Self::buffered(context, source, kind) }
+        // SAFETY: by the caller's promise. Both sides go through their common shares in one order.
+        let request =
+            unsafe { context.operation.side().start_receive(source, NO_TAG, target.as_ptr()) };
+        Self { pending: BufferedRequest { request, buffer: Vec::new() }, len: None }
     }
 
-    /// Advances the message, and says whether it has arrived.
-    pub(super) fn poll(&mut self, context: &ExchangeContext<'_>, pool: &mut MessagePool) -> bool {
-        if let Some(slot) = &self.slot {
-            let Some(message) = context.operation.wire().poll_slot(slot, false) else {
-                return false;
-            };
-            let message = or_fail(message);
-            (self.slot, self.len) = (None, message.envelope().size());
-            let target = self.target.unwrap_or_else(|| {
-                self.pending.buffer = pool.take(self.len);
-                NonNull::from(&mut self.pending.buffer[..])
-            });
-            assert!(self.len <= target.len(), "a data message is no longer than its share");
-            let span = or_fail(Span::bytes(target.as_ptr().cast(), self.len));
-            // SAFETY: the span has the message's size, and lies in memory that is left to MPI or
-            // in a buffer that the message gives up only when the request is done.
-            self.pending.request = or_fail(unsafe { message.start_receive(&span) });
-        }
-        self.pending.request.test()
+    /// Says whether it has arrived.
+    pub(super) fn poll(&mut self) -> bool {
+        self.len = self.len.or_else(|| self.pending.request.test_size());
+        self.len.is_some() && self.pending.request.test()
     }
 
-    /// The length of a message that has arrived.
+    /// Its length in bytes, or 0 until it has arrived.
     pub(super) fn len(&self) -> usize {
-        self.len
+        self.len.unwrap_or(0)
     }
 
     /// The bytes of a message that has arrived, or none if it was received into user memory.
     pub(super) fn bytes(&self) -> &[u8] {
         self.pending.check_done();
-        self.pending.buffer.get(..self.len).unwrap_or_default()
+        self.pending.buffer.get(..self.len()).unwrap_or_default()
     }
 
     pub(super) fn recycle(self, pool: &mut MessagePool) {

@@ -56,7 +56,7 @@ mod message;
 mod pool;
 mod span_buffer;
 
-use rankwire_group::hooks::step;
+use rankwire_engine::uninterrupted;
 use rankwire_sieve::{self as sieve, SievedFile, Stats};
 
 use self::aggregator::Aggregator;
@@ -103,7 +103,7 @@ pub(crate) fn run(
         firsts.into_iter().filter(|&(domain, _)| context.aggregators[domain] != context.rank());
     let schedule =
         ClientSchedule::new(context.part, context.domains, remote.map(|(_, share)| share));
-    encoder.begin(context.part.layout(), context.domains.buffer(), context.operation.wire().size());
+    encoder.begin(context.part.layout(), context.domains.buffer(), context.operation.size());
     pool.set_limit(4 * context.domains.buffer() as usize);
     let buffer = CollectiveBuffer::new(file, context.direction, buffers);
     let mut client = Client::new(context, schedule, encoder);
@@ -113,16 +113,17 @@ pub(crate) fn run(
         decoder,
         buffer,
     );
-    // MPI uses `memory` until both are done. Unwinding cannot free it early: only `advance` can
-    // panic, and a panic inside `wait` aborts the MPI job.
-    while !(client.is_done() && aggregator.is_done()) {
-        context.operation.wait(|_| {
-            let progressed =
-                client.advance(&mut memory, pool) | aggregator.advance(&mut memory, pool);
-            progressed.then_some(())
-        });
-        step();
-    }
+    // MPI uses `memory` until both are done, and a `Storage` is a user's code.
+    uninterrupted(|| {
+        while !(client.is_done() && aggregator.is_done()) {
+            context.operation.wait(|_| {
+                (client.advance(&mut memory, pool) | aggregator.advance(pool)).then_some(())
+            });
+            // One share at a time, so that the client gets its turn in between.
+            aggregator.serve_next(&mut memory, pool);
+            context.operation.step();
+        }
+    });
     let bytes = client.transferred() + aggregator.own_bytes();
     aggregator.finish().map(|stats| Transferred { stats, bytes })
 }

@@ -4,13 +4,13 @@ mod dtype;
 mod header;
 mod placement;
 
-use rankwire_group::hooks::Call;
+use rankwire_engine::Call;
 use rankwire_layout::{Element, Selection};
 use rankwire_sieve::hooks::{Direction, Request};
 use rankwire_sieve::{self as sieve, SievedFile, Stats, View};
 
 pub use self::header::NpyHeader;
-use crate::agreement::{ROOT, agree, agree_on, detailed};
+use crate::agreement::{ROOT, agree, agree_on};
 use crate::error::Error;
 use crate::file::SharedFile;
 
@@ -32,8 +32,12 @@ impl SharedFile {
     ) -> Result<Stats, Error> {
         let header = agree(&self.group, "write_npy_all", NpyHeader::of(selection))?;
         let request = Request::selected(header.data_start(), selection, data, Direction::Write);
-        let stats =
-            self.write_collectively("write_npy_all", detailed(&header.to_string()), request, data)?;
+        let stats = self.write_collectively(
+            "write_npy_all",
+            Call::detailed(&header.to_string()),
+            request,
+            data,
+        )?;
         self.on_root("write_npy_all", |file| write_header(file, &header))?;
         Ok(stats)
     }
@@ -78,7 +82,7 @@ impl SharedFile {
     /// This is for an array that is written in several calls, or whose shape a selection does not
     /// know. Its elements go from [`NpyHeader::data_start`] on, before or after this call.
     pub fn write_npy_header_all(&mut self, header: &NpyHeader) -> Result<(), Error> {
-        agree_on(&self.group, "write_npy_header_all", detailed(&header.to_string()), Ok(()))?;
+        agree_on(&self.group, "write_npy_header_all", Call::detailed(&header.to_string()), Ok(()))?;
         self.on_root("write_npy_header_all", |file| write_header(file, header))
     }
 

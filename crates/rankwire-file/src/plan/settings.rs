@@ -1,6 +1,7 @@
 //! The tuning of collective I/O for one open file.
 
-use crate::hosts::Hosts;
+use rankwire_engine::Hosts;
+
 use crate::options::Options;
 
 /// Enough to fill a host's link to a parallel file system, and few enough to spare its servers.
@@ -27,13 +28,36 @@ impl Settings {
             true => (usize::MAX, 1 << 20, 4 << 10),
             false => (AGGREGATORS_PER_HOST, 4 << 20, 1 << 20),
         };
+        let by_default = || hosts.local_ranks().iter().filter(|&&local| local < per_host).count();
         Self {
-            aggregators: hosts
-                .spread(options.aggregators.unwrap_or_else(|| hosts.count_at_most(per_host))),
+            aggregators: spread(hosts, options.aggregators.unwrap_or_else(by_default)),
             buffer: options.buffer.unwrap_or(buffer),
             stripe: options.stripe.unwrap_or(stripe),
             always_exchange: options.always_exchange,
             local,
         }
+    }
+}
+
+/// Picks at most `count` ranks round-robin over the hosts, and returns them in ascending order.
+fn spread(hosts: &Hosts, count: usize) -> Vec<usize> {
+    let mut ranks: Vec<usize> = (0..hosts.local_ranks().len()).collect();
+    radsort::sort_by_key(&mut ranks, |&rank| hosts.local_ranks()[rank]);
+    ranks.truncate(count);
+    radsort::sort(&mut ranks);
+    ranks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn aggregators_are_spread_over_hosts_however_ranks_are_placed() {
+        let hosts = Hosts::new(b"aaabbcab".map(u64::from));
+        assert_eq!(spread(&hosts, 2), [0, 3]);
+        assert_eq!(spread(&hosts, 3), [0, 3, 5]);
+        assert_eq!(spread(&hosts, 5), [0, 1, 3, 4, 5]);
+        assert_eq!(spread(&hosts, 99), [0, 1, 2, 3, 4, 5, 6, 7]);
     }
 }

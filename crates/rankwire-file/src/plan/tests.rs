@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use fastrand::Rng;
+use rankwire_engine::Hosts;
 use rankwire_layout::Layout;
 
 use super::*;
-use crate::hosts::Hosts;
 use crate::options::Options;
 
 /// `count` pieces of `len` bytes, `stride` apart, from `start` on.
@@ -16,9 +16,7 @@ fn strided(start: u64, len: usize, stride: usize, count: usize) -> FilePart {
 }
 
 fn settings(ranks: usize, per_host: usize, options: Options) -> Settings {
-    let names: Vec<[u8; 8]> =
-        (0..ranks as u64).map(|rank| (rank / per_host as u64).to_le_bytes()).collect();
-    Settings::new(&options, &Hosts::new(names.iter().map(|name| &name[..])), false)
+    Settings::new(&options, &Hosts::new((0..ranks).map(|rank| (rank / per_host) as u64)), false)
 }
 
 #[test]

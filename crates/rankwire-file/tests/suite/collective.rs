@@ -81,7 +81,7 @@ fn ranks_with_an_empty_view_take_part(world: &Group) -> Result<()> {
         let mut file = create(world, Options::new().with_stripe(1))?;
         let view = match (rank + 3 - idle) % 3 {
             0 => View::new(0, &Layout::bytes(0))?,
-            seat => strided(seat - 1, 1, 2)?,
+            busy => strided(busy - 1, 1, 2)?,
         };
         let stats = file.write_view_all(&view, 0, &[rank as u8; 9])?;
         assert_eq!(stats.useful_bytes(), if rank == idle { 0 } else { 9 });

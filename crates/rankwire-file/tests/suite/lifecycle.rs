@@ -1,7 +1,8 @@
 //! Opening, resizing and closing, and the mistakes that members can make there.
 
 use std::io::ErrorKind;
-use std::{env, fs};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use anyhow::Result;
 use rankwire_file::group::Group;
@@ -114,4 +115,17 @@ fn members_that_differ_are_refused_and_nothing_is_lost(world: &Group) -> Result<
     file.write_all(&part, &[b"new"[rank]])?;
     assert_eq!(fs::read(&path)?, b"newer");
     Ok(())
+}
+
+#[mpi_test(ranks = 1, timeout = 30)]
+fn a_rank_that_writes_between_its_polls_is_not_stalled(world: &Group) -> Result<()> {
+    let mut file = SharedFile::create(world, scratch("log"))?;
+    world.set_stall_abort(Some(Duration::from_secs(1)));
+    for line in 0..150 {
+        assert_eq!(world.try_probe(0, 0)?, None);
+        file.write_view(&View::contiguous(0), line, &[1_u8])?;
+        // As if the file were on a server.
+        thread::sleep(Duration::from_millis(10));
+    }
+    Ok(file.close()?)
 }

@@ -4,15 +4,15 @@ use std::cell::RefCell;
 use std::fmt;
 use std::rc::Rc;
 
+use rankwire_engine::{
+    Completion, Envelope, Error, ErrorKind, Mailbox, Message, Operation, Posted, Priority,
+    Receiver, Request, Source, Suspended, Tag, Task, Waited, refusal, restore_padding, room,
+    schedule,
+};
 use rankwire_layout::Element;
 
-use super::receive::{Expected, refusal, start_receive};
-use crate::engine::Message;
-use crate::engine::progress::{self, Task};
-use crate::engine::wire::{Posted, Receiver, Wire};
-use crate::ffi::Request;
-use crate::operation::{Operation, Suspended};
-use crate::{Envelope, Error, ErrorKind, Group, Source, Tag};
+use super::expected::ExpectedType;
+use crate::group::Group;
 
 impl Group {
     /// Starts to receive a message of any length.
@@ -43,7 +43,7 @@ impl Group {
         tag: impl Into<Tag>,
     ) -> Result<PendingRecv<T>, Error> {
         let operation = Operation::begin(self, "irecv")?.with(source, tag)?;
-        Ok(PendingRecv::post(&operation, Expected::of::<T>(operation.wire()), vector))
+        Ok(PendingRecv::post(&operation, ExpectedType::of::<T>(operation.mailbox()), vector))
     }
 }
 
@@ -53,16 +53,18 @@ impl Group {
 /// next receive. After that, the message is lost with it: [`cancel`](Self::cancel) keeps it.
 #[must_use = "dropping a receive withdraws it"]
 pub struct PendingRecv<T: Element> {
-    receive: Rc<Incoming<T>>,
+    receive: Rc<OwnedReceive<T>>,
+    mailbox: Rc<Mailbox>,
     posted: Option<Posted>,
     operation: Suspended,
 }
 
-struct Incoming<T> {
-    wire: Rc<Wire>,
-    expected: Expected,
+/// A receive with the vector that it owns.
+struct OwnedReceive<T> {
+    expected: ExpectedType,
     vector: RefCell<Vec<T>>,
     stage: RefCell<Stage>,
+    completion: Completion,
 }
 
 enum Stage {
@@ -72,27 +74,40 @@ enum Stage {
 }
 
 impl<T: Element> PendingRecv<T> {
-    pub(super) fn post(operation: &Operation<'_>, expected: Expected, vector: Vec<T>) -> Self {
-        let (wire, from) = (operation.wire(), operation.peer());
-        let receive = Rc::new(Incoming {
-            wire: Rc::clone(wire),
+    pub(crate) fn post(operation: &Operation<'_>, expected: ExpectedType, vector: Vec<T>) -> Self {
+        let (mailbox, (source, tag)) = (Rc::clone(operation.mailbox()), operation.peer());
+        let receive = Rc::new(OwnedReceive {
             expected,
             vector: RefCell::new(vector),
             stage: RefCell::new(Stage::Unmatched),
+            completion: Completion::default(),
         });
-        let posted = wire.post(from.0, from.1, receive.clone());
-        Self { receive, posted, operation: operation.suspend() }
+        let posted = mailbox.post(source, tag, receive.clone());
+        Self { receive, mailbox, posted, operation: operation.suspend() }
     }
 
     /// Lets the receive outlive its handle, and take its message all the same.
-    pub(super) fn keep_posted(&mut self) {
+    pub(crate) fn keep_posted(&mut self) {
         self.posted = None;
     }
 
-    /// Advances pending work once, and says whether the message has arrived.
+    /// Advances pending work once, and says whether [`wait`](Self::wait) has a result: the message
+    /// has arrived, or every rank that could send it has finished or dropped the group.
     pub fn test(&self) -> bool {
-        progress::step();
-        self.receive.advance()
+        match self.operation.resume() {
+            Ok(operation) => operation.poll(|waited| self.check(waited)).is_some(),
+            Err(_) => self.receive.completion.is_done(),
+        }
+    }
+
+    /// Gives something once there is nothing left to wait for.
+    fn check(&self, waited: Waited) -> Option<()> {
+        let is_deserted = || self.operation.is_deserted(waited);
+        (if self.is_matched() { self.receive.advance() } else { is_deserted() }).then_some(())
+    }
+
+    fn is_matched(&self) -> bool {
+        !matches!(*self.receive.stage.borrow(), Stage::Unmatched)
     }
 
     /// Waits for the message.
@@ -103,20 +118,19 @@ impl<T: Element> PendingRecv<T> {
     pub fn wait(self) -> Result<(Vec<T>, Envelope), Error> {
         let operation = self.operation.resume()?;
         let (source, _) = operation.peer();
-        let Incoming { wire, expected, vector, stage } = &*self.receive;
-        let unmatched = || matches!(*stage.borrow(), Stage::Unmatched);
-        operation.wait(|long| {
-            (self.receive.advance() || long && unmatched() && wire.is_deserted(source))
-                .then_some(())
-        });
+        let OwnedReceive { expected, vector, stage, .. } = &*self.receive;
+        operation.wait(|waited| self.check(waited));
         let envelope = match &*stage.borrow() {
             Stage::Unmatched => return Err(operation.error(ErrorKind::Deserted(source))),
             Stage::Refused(_, kind) => return Err(operation.error(kind.clone())),
             Stage::Arriving(_, envelope) => *envelope,
         };
-        let mut vector = vector.take();
-        // SAFETY: MPI has written the fields of that many elements.
-        unsafe { vector.set_len(envelope.count::<T>()) };
+        let (mut vector, len) = (vector.take(), envelope.count::<T>());
+        // SAFETY: the vector has room for that many elements, and MPI has written all their fields.
+        unsafe {
+            restore_padding(std::ptr::slice_from_raw_parts_mut(vector.as_mut_ptr(), len));
+            vector.set_len(len);
+        }
         operation.trace_received(expected.shape, envelope);
         Ok((vector, envelope))
     }
@@ -127,15 +141,14 @@ impl<T: Element> PendingRecv<T> {
     ///
     /// As for [`wait`](Self::wait).
     pub fn cancel(self) -> Result<Option<(Vec<T>, Envelope)>, Error> {
-        let matched = !matches!(*self.receive.stage.borrow(), Stage::Unmatched);
-        matched.then(|| self.wait()).transpose()
+        self.is_matched().then(|| self.wait()).transpose()
     }
 }
 
 impl<T: Element> Drop for PendingRecv<T> {
     fn drop(&mut self) {
         if let Some(posted) = self.posted {
-            self.receive.wire.withdraw(posted);
+            self.mailbox.withdraw(posted);
         }
     }
 }
@@ -146,29 +159,33 @@ impl<T: Element> fmt::Debug for PendingRecv<T> {
     }
 }
 
-impl<T: Element> Receiver for Incoming<T> {
+impl<T: Element> Receiver for OwnedReceive<T> {
     fn matched(self: Rc<Self>, message: Message) {
         let envelope = message.envelope();
         self.stage.replace(match self.expected.count::<T>(&message) {
             Ok(len) => {
-                let room = super::room(&mut self.vector.borrow_mut(), len);
-                // SAFETY: the loop keeps the vector, and nobody takes it, until the request is done.
-                Stage::Arriving(unsafe { start_receive(message, room.cast::<T>(), len) }, envelope)
+                let room = room(&mut self.vector.borrow_mut(), len);
+                // SAFETY: the scheduler keeps the vector, and nobody takes it, until the request is done.
+                Stage::Arriving(unsafe { message.start_receive(room.cast()) }, envelope)
             }
             Err(reason) => Stage::Refused(message.discard(), refusal(envelope, reason)),
         });
         if !self.advance() {
-            progress::register(self);
+            schedule(Priority::Passive, self);
         }
     }
 }
 
-impl<T> Task for Incoming<T> {
+impl<T> Task for OwnedReceive<T> {
     fn advance(&self) -> bool {
-        match &*self.stage.borrow() {
+        let done = match &*self.stage.borrow() {
             Stage::Unmatched => false,
             Stage::Arriving(request, _) => request.test(),
             Stage::Refused(discard, _) => discard.advance(),
+        };
+        if done {
+            self.completion.finish();
         }
+        done
     }
 }

@@ -4,13 +4,12 @@ use std::cell::{OnceCell, UnsafeCell};
 use std::fmt;
 use std::rc::Rc;
 
+use rankwire_engine::{
+    Completion, Error, ErrorKind, Operation, Priority, Request, Suspended, Task, TypeCode, schedule,
+};
 use rankwire_layout::Element;
 
-use crate::engine::progress::{self, Task};
-use crate::engine::wire::Wire;
-use crate::ffi::{Request, Span};
-use crate::operation::{Operation, Suspended};
-use crate::{Error, ErrorKind, Group};
+use crate::group::Group;
 
 impl Group {
     /// Starts to send `data`, by `MPI_Isend`. It may be a vector, an array, a box, an `Arc` that
@@ -31,9 +30,9 @@ impl Group {
         D: AsRef<[T]> + Send + 'static,
     {
         let operation = Operation::begin(self, "isend")?.with(dest, tag)?;
-        let wire = operation.wire();
+        let code = operation.mailbox().code_of(T::SHAPE);
         operation.trace(T::SHAPE, data.as_ref().len() * T::SHAPE.data_size);
-        let send = Outgoing::start(wire, (dest, tag), wire.codes.of(T::SHAPE), data);
+        let send = OwnedSend::start(&operation, dest, tag, code, data);
         Ok(PendingSend::new(&operation, operation.check(send)?))
     }
 }
@@ -41,19 +40,21 @@ impl Group {
 /// A send that may not be finished. If it is dropped, the message is sent all the same.
 #[must_use = "the data comes back from `wait`"]
 pub struct PendingSend<D> {
-    pub(super) send: Rc<Outgoing<D>>,
+    pub(crate) send: Rc<OwnedSend<D>>,
     operation: Suspended,
 }
 
 impl<D> PendingSend<D> {
-    pub(super) fn new(operation: &Operation<'_>, send: Rc<Outgoing<D>>) -> Self {
+    pub(crate) fn new(operation: &Operation<'_>, send: Rc<OwnedSend<D>>) -> Self {
         Self { send, operation: operation.suspend() }
     }
 
     /// Advances pending work once, and says whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> bool {
-        progress::step();
-        self.send.advance()
+        match self.operation.resume() {
+            Ok(operation) => operation.poll(|_| self.send.advance().then_some(())).is_some(),
+            Err(_) => self.send.completion.is_done(),
+        }
     }
 
     /// Waits until the send is finished, and hands the data back.
@@ -77,39 +78,45 @@ impl<D> fmt::Debug for PendingSend<D> {
 }
 
 /// A send with the data that it owns.
-pub(super) struct Outgoing<D> {
+pub(crate) struct OwnedSend<D> {
     request: OnceCell<Request>,
     data: UnsafeCell<Option<D>>,
+    completion: Completion,
 }
 
-impl<D: 'static> Outgoing<D> {
-    pub(super) fn start<T: Element>(
-        wire: &Wire,
-        to: (usize, u32),
-        code: u32,
+impl<D: 'static> OwnedSend<D> {
+    pub(crate) fn start<T: Element>(
+        operation: &Operation<'_>,
+        dest: usize,
+        tag: u32,
+        code: TypeCode,
         data: D,
     ) -> Result<Rc<Self>, ErrorKind>
     where
         D: AsRef<[T]>,
     {
         // The data may hold its elements inline, so it must reach the heap before it lends them.
-        let send = Rc::new(Self { request: OnceCell::new(), data: UnsafeCell::new(Some(data)) });
+        let (data, completion) = (UnsafeCell::new(Some(data)), Completion::default());
+        let send = Rc::new(Self { request: OnceCell::new(), data, completion });
         // SAFETY: nothing touches the data again before the request is done.
         let slice: &[T] = unsafe { &*send.data.get() }.as_ref().map_or(&[], D::as_ref);
-        let span = Span::elements(slice.as_ptr(), slice.len())?;
-        // SAFETY: the loop keeps the data until the request is done.
-        let request = unsafe { wire.start_send(to, code, &span, false) }?;
-        if !send.request.get_or_init(|| request).test() {
-            progress::register(send.clone());
+        // SAFETY: the scheduler keeps the data until the request is done.
+        let request = unsafe { operation.mailbox().start_send(dest, tag, code, slice) }?;
+        let _ = send.request.set(request);
+        if !send.advance() {
+            schedule(Priority::Passive, send.clone());
             // A rank that only ever sends must still let go of what has been sent.
-            progress::step();
+            operation.step();
         }
         Ok(send)
     }
 }
 
-impl<D> Task for Outgoing<D> {
+impl<D> Task for OwnedSend<D> {
     fn advance(&self) -> bool {
-        self.request.get().is_none_or(Request::test)
+        if self.request.get().is_some_and(Request::test) {
+            self.completion.finish();
+        }
+        self.completion.is_done()
     }
 }

@@ -1,17 +1,16 @@
 //! Blocking receives and probes.
 
-use rankwire_layout::{Element, Shape};
+use rankwire_engine::{Envelope, Error, Operation, Source, Tag, refusal, restore_padding, room};
+use rankwire_layout::Element;
 
-use crate::engine::wire::Wire;
-use crate::engine::{Message, UNTYPED, progress, type_code};
-use crate::failure::OrFail;
-use crate::ffi::{Request, Span};
-use crate::operation::Operation;
-use crate::{Envelope, Error, ErrorKind, Group, Source, Tag};
+use super::expected::ExpectedType;
+use crate::group::Group;
+
+/// Up to so many bytes, copying a message once more costs less than probing for it.
+const SHORT: usize = 4 << 10;
 
 impl Group {
-    /// Receives a message into the start of `buffer`, by `MPI_Improbe` and `MPI_Imrecv`.
-    /// [`Envelope::count`] says how many elements came.
+    /// Receives a message into the start of `buffer`. [`Envelope::count`] says how many elements came.
     ///
     /// # Errors
     ///
@@ -26,7 +25,7 @@ impl Group {
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<Envelope, Error> {
-        Target::Slice(buffer).receive(&Operation::begin(self, "recv_into")?.with(source, tag)?)
+        Destination::Slice(buffer).receive(&Operation::begin(self, "recv_into")?.with(source, tag)?)
     }
 
     /// Receives a message of any length.
@@ -50,7 +49,7 @@ impl Group {
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<Envelope, Error> {
-        Target::Vector(vector).receive(&Operation::begin(self, "recv_vec")?.with(source, tag)?)
+        Destination::Vector(vector).receive(&Operation::begin(self, "recv_vec")?.with(source, tag)?)
     }
 
     /// Waits for a message that no pending receive takes, and leaves it to be received. The next
@@ -71,30 +70,39 @@ impl Group {
         tag: impl Into<Tag>,
     ) -> Result<Option<Envelope>, Error> {
         let operation = Operation::begin(self, "try_probe")?.with(source, tag)?;
-        progress::step();
         let (source, tag) = operation.peer();
-        let found = operation.wire().peek(source, tag);
+        let found = operation.poll(|_| operation.mailbox().peek(source, tag));
         Ok(found.inspect(|&envelope| operation.trace_received(&"u8", envelope)))
     }
 }
 
 /// Where a blocking receive puts its message.
-pub(super) enum Target<'a, T> {
+pub(super) enum Destination<'a, T> {
     Slice(&'a mut [T]),
     Vector(&'a mut Vec<T>),
 }
 
-impl<T: Element> Target<'_, T> {
+impl<T: Element> Destination<'_, T> {
     #[inline]
     pub(super) fn receive(mut self, operation: &Operation<'_>) -> Result<Envelope, Error> {
-        let message = operation.match_message()?;
+        let room_in_elements = match &self {
+            Self::Slice(slice) => slice.len(),
+            // A vector that has never held anything says nothing about the message.
+            Self::Vector(vector) if vector.capacity() == 0 => usize::MAX,
+            Self::Vector(vector) => vector.capacity(),
+        };
+        let is_short = room_in_elements <= SHORT / size_of::<T>().max(1);
+        let message =
+            if is_short { operation.match_short_message() } else { operation.match_message() }?;
         let envelope = message.envelope();
         let fitting =
-            Expected::of::<T>(operation.wire()).count::<T>(&message).and_then(|len| match &self {
-                Self::Slice(slice) if slice.len() < len => {
-                    Err(format!("has {len} elements, but the buffer holds {}", slice.len()))
+            ExpectedType::of::<T>(operation.mailbox()).count::<T>(&message).and_then(|len| {
+                match &self {
+                    Self::Slice(slice) if slice.len() < len => {
+                        Err(format!("has {len} elements, but the buffer holds {}", slice.len()))
+                    }
+                    _ => Ok(len),
                 }
-                _ => Ok(len),
             });
         let len = match fitting {
             Ok(len) => len,
@@ -104,68 +112,21 @@ impl<T: Element> Target<'_, T> {
                 return Err(operation.error(refusal(envelope, reason)));
             }
         };
-        let start: *mut T = match &mut self {
-            Self::Slice(slice) => slice.as_mut_ptr(),
-            Self::Vector(vector) => super::room(vector, len).cast(),
+        let elements: *mut [T] = match &mut self {
+            Self::Slice(slice) => &raw mut slice[..len],
+            Self::Vector(vector) => room(vector, len),
         };
         // SAFETY: there is room, and the wait neither returns nor unwinds before it is filled.
-        let request = unsafe { start_receive(message, start, len) };
-        operation.wait(|_| request.test().then_some(()));
+        unsafe {
+            let request = message.start_receive(elements.cast());
+            operation.finish(&request);
+            restore_padding(elements);
+        }
         if let Self::Vector(vector) = self {
-            // SAFETY: MPI has written the fields of `len` elements.
+            // SAFETY: the fields of `len` elements have been written.
             unsafe { vector.set_len(len) };
         }
         operation.trace_received(T::SHAPE, envelope);
         Ok(envelope)
-    }
-}
-
-/// # Safety
-///
-/// The message holds `len` elements, and their room is left to MPI until the request is done.
-#[inline]
-pub(super) unsafe fn start_receive<T: Element>(
-    message: Message,
-    start: *mut T,
-    len: usize,
-) -> Request {
-    // SAFETY: by the caller's promise.
-    Span::elements(start, len).and_then(|span| unsafe { message.start_receive(&span) }).or_fail()
-}
-
-/// The type that a receive takes, and its code.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Expected {
-    pub(super) shape: &'static Shape,
-    pub(super) code: u32,
-}
-
-impl Expected {
-    #[inline]
-    pub(super) fn of<T: Element>(wire: &Wire) -> Self {
-        Self { shape: T::SHAPE, code: wire.codes.of(T::SHAPE) }
-    }
-
-    /// How many `T` the message fills, or why it is refused.
-    #[inline]
-    pub(super) fn count<T: Element>(self, message: &Message) -> Result<usize, String> {
-        let (Self { shape, code }, size) = (self, message.envelope().size());
-        if message.code() != code && message.code() != UNTYPED && code != UNTYPED {
-            return Err(format!("holds {}, not {shape}", type_code::describe(message.code())));
-        }
-        if !size.is_multiple_of(T::SHAPE.data_size) {
-            return Err(format!("is no whole number of {shape}"));
-        }
-        Ok(size / T::SHAPE.data_size)
-    }
-}
-
-#[cold]
-pub(super) fn refusal(envelope: Envelope, reason: String) -> ErrorKind {
-    ErrorKind::Refused {
-        sender: envelope.source(),
-        tag: envelope.tag(),
-        size: envelope.size(),
-        reason,
     }
 }

@@ -1,16 +1,13 @@
 //! Blocking sends.
 
-use std::rc::Rc;
-
+use rankwire_engine::{
+    Envelope, Error, ErrorKind, Operation, OrFail, Request, Source, Tag, abort_on_panic,
+};
 use rankwire_layout::Element;
 
-use super::pending_send::Outgoing;
-use super::receive::Target;
-use crate::engine::wire::Wire;
-use crate::failure::OrFail;
-use crate::ffi::{Request, Span};
-use crate::operation::Operation;
-use crate::{Envelope, Error, ErrorKind, Group, Source, Tag};
+use super::pending_send::OwnedSend;
+use super::receive::Destination;
+use crate::group::Group;
 
 impl Group {
     /// Sends `data` to the rank `dest`, by `MPI_Isend`.
@@ -27,14 +24,13 @@ impl Group {
     /// ```
     pub fn send<T: Element>(&self, dest: usize, tag: u32, data: &[T]) -> Result<(), Error> {
         let operation = Operation::begin(self, "send")?.with(dest, tag)?;
-        let wire = operation.wire();
         operation.trace(T::SHAPE, data.len() * T::SHAPE.data_size);
-        if dest == wire.rank() {
-            return operation.check(queue_copy(wire, tag, data));
+        if dest == operation.rank() {
+            return queue_copy(&operation, tag, data);
         }
         // SAFETY: the wait neither returns nor unwinds before the request is done.
-        let request = operation.check(unsafe { start(wire, (dest, tag), data) })?;
-        operation.wait(|_| request.test().then_some(()));
+        let request = operation.check(unsafe { start(&operation, dest, tag, data) })?;
+        operation.finish(&request);
         Ok(())
     }
 
@@ -57,25 +53,27 @@ impl Group {
     ) -> Result<Envelope, Error> {
         let sending = Operation::begin(self, "send_recv")?.with(dest, tag)?;
         let receiving = sending.with(source, recv_tag)?;
-        let wire = sending.wire();
         sending.trace(T::SHAPE, data.len() * T::SHAPE.data_size);
-        if dest == wire.rank() {
-            sending.check(queue_copy(wire, tag, data))?;
-            return Target::Slice(buffer).receive(&receiving);
+        if dest == sending.rank() {
+            queue_copy(&sending, tag, data)?;
+            return Destination::Slice(buffer).receive(&receiving);
         }
-        crate::failure::without_unwinding(|| {
+        abort_on_panic(|| {
             // SAFETY: nothing returns or unwinds from here before the request is done.
-            let request = unsafe { start(wire, (dest, tag), data) }.or_fail();
-            let received = Target::Slice(buffer).receive(&receiving);
-            sending.wait(|_| request.test().then_some(()));
+            let request = unsafe { start(&sending, dest, tag, data) }.or_fail();
+            let received = Destination::Slice(buffer).receive(&receiving);
+            sending.finish(&request);
             received
         })
     }
 }
 
 /// Sends to this rank itself, which cannot wait for its own later receive.
-fn queue_copy<T: Element>(wire: &Rc<Wire>, tag: u32, data: &[T]) -> Result<(), ErrorKind> {
-    Outgoing::start(wire, (wire.rank(), tag), wire.codes.of(T::SHAPE), data.to_vec()).map(drop)
+fn queue_copy<T: Element>(operation: &Operation<'_>, tag: u32, data: &[T]) -> Result<(), Error> {
+    let code = operation.mailbox().code_of(T::SHAPE);
+    operation
+        .check(OwnedSend::start(operation, operation.rank(), tag, code, data.to_vec()))
+        .map(drop)
 }
 
 /// # Safety
@@ -83,11 +81,12 @@ fn queue_copy<T: Element>(wire: &Rc<Wire>, tag: u32, data: &[T]) -> Result<(), E
 /// `data` stays valid and unchanged until the request is done.
 #[inline]
 unsafe fn start<T: Element>(
-    wire: &Wire,
-    to: (usize, u32),
+    operation: &Operation<'_>,
+    dest: usize,
+    tag: u32,
     data: &[T],
 ) -> Result<Request, ErrorKind> {
-    let span = Span::elements(data.as_ptr(), data.len())?;
+    let mailbox = operation.mailbox();
     // SAFETY: by the caller's promise.
-    unsafe { wire.start_send(to, wire.codes.of(T::SHAPE), &span, false) }
+    unsafe { mailbox.start_send(dest, tag, mailbox.code_of(T::SHAPE), data) }
 }

@@ -1,39 +1,12 @@
 //! Programs that start and end MPI themselves, or read the environment when they do.
 
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rankwire_group::{ErrorKind, Runtime};
 
+use crate::launch::{FINISHED, IS_RANK, TIMEOUT, host};
 use crate::samples::{BEYOND_EAGER, assert_fails, ring};
-
-const IS_RANK: &str = "RANKWIRE_HOSTED_RANK";
-const TIMEOUT: Duration = Duration::from_secs(60);
-const FINISHED: &str = "this rank has come to the end";
-
-/// Runs the calling test again as two ranks, in which it runs `program`. Returns whether the job
-/// succeeded and what it printed, or nothing within a rank.
-fn host(variables: &[(&str, &str)], program: fn() -> Result<()>) -> Result<Option<(bool, String)>> {
-    if std::env::var_os(IS_RANK).is_some() {
-        program()?;
-        println!("{FINISHED}");
-        return Ok(None);
-    }
-    let launcher = rankwire_test::mpiexec(2)?;
-    let output = Command::new("timeout")
-        .arg(TIMEOUT.as_secs().to_string())
-        .arg(launcher.get_program())
-        .args(launcher.get_args())
-        .arg(std::env::current_exe()?)
-        .args(["--nocapture", "--exact", std::thread::current().name().unwrap_or_default()])
-        .envs(launcher.get_envs().filter_map(|(name, value)| Some((name, value?))))
-        .envs(variables.iter().copied())
-        .env(IS_RANK, "1")
-        .output()?;
-    let text = String::from_utf8([output.stdout, output.stderr].concat())?;
-    Ok(Some((output.status.success(), text)))
-}
 
 fn assert_succeeds(program: fn() -> Result<()>) -> Result<()> {
     if let Some((succeeded, text)) = host(&[], program)? {
@@ -66,10 +39,8 @@ fn handles_that_outlive_mpi_return_errors_and_drop_quietly() -> Result<()> {
 
 /// Rank 1 leaves in its own way, while rank 0 waits for it in a barrier.
 fn assert_leaving_ends_the_job(program: fn() -> Result<()>, words: &str) -> Result<()> {
-    let start = Instant::now();
     if let Some((succeeded, text)) = host(&[], program)? {
         assert!(!succeeded && text.contains(words), "{text}");
-        assert!(start.elapsed() < TIMEOUT, "the job hung: {text}");
     }
     Ok(())
 }
@@ -167,7 +138,7 @@ fn the_launcher_of_another_mpi_is_an_error() -> Result<()> {
         return Ok(Runtime::start()?.finish()?);
     }
     // All that a process gets from a foreign launcher is variables that its MPI ignores.
-    let open_mpi = rankwire_group::hooks::library_version()?.contains("Open MPI");
+    let open_mpi = rankwire_engine::library_version()?.contains("Open MPI");
     let variable = if open_mpi { "PMI_SIZE" } else { "OMPI_COMM_WORLD_SIZE" };
     for (ranks, refused) in [("4", true), ("1", false)] {
         let output = Command::new("timeout")

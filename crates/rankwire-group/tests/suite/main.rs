@@ -3,11 +3,14 @@
 mod agreement;
 mod closing;
 mod collectives;
+mod ending;
 mod failure;
 mod hosting;
 mod large;
+mod launch;
 mod layouts;
 mod messages;
+mod polling;
 mod reductions;
 mod registry;
 mod samples;

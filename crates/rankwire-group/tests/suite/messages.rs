@@ -45,6 +45,32 @@ fn messages_of_any_length_arrive_by_every_call(world: &Group) -> Result<()> {
     Ok(())
 }
 
+#[mpi_test(ranks = 2)]
+fn padded_structs_reach_their_places_at_any_length_and_in_rows(world: &Group) -> Result<()> {
+    #[derive(Clone, Copy, Debug, PartialEq, Element)]
+    struct Hit {
+        id: u32,
+        energy: f64,
+    }
+    let hit = |id: u32| Hit { id: id + 7, energy: f64::from(id) + 1.5 };
+    // They are unpacked 512 at a time.
+    for len in [1, 2, 511, 512, 513, 1024, 1026] {
+        let hits: Vec<Hit> = (0..len).map(hit).collect();
+        if world.rank()? == 0 {
+            (0..2).try_for_each(|_| world.send(1, 0, &hits))?;
+            continue;
+        }
+        let mut buffer = vec![hit(9999); hits.len() + 1];
+        world.recv_into(&mut buffer, 0, 0)?;
+        assert_eq!(buffer.split_last(), Some((&hit(9999), &hits[..])));
+        match len % 2 {
+            0 => assert_eq!(world.irecv_vec::<[Hit; 2]>(0, 0)?.wait()?.0.as_flattened(), hits),
+            _ => assert_eq!(world.recv_vec::<Hit>(0, 0)?.0, hits),
+        }
+    }
+    Ok(())
+}
+
 #[mpi_test(ranks = [1, 2])]
 fn the_order_of_posting_decides_and_not_that_of_waiting(world: &Group) -> Result<()> {
     let (next, previous) = ring(world)?;
@@ -107,6 +133,26 @@ fn a_message_that_does_not_fit_is_refused_and_touches_nothing(world: &Group) -> 
     assert_fails(world.recv_vec::<[f32; 3]>(0, 0), "is no whole number of [f32; 3]");
     assert_fails(world.recv_vec::<Other>(0, 0), "holds another struct, not {bytes: [u8; 19]}");
     assert_eq!(world.recv_vec::<[f32; 3]>(0, 0)?.0, [[1.0, 2.0, 3.0]]);
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn a_short_receive_passes_over_or_refuses_a_message_of_any_length(world: &Group) -> Result<()> {
+    // A short receive has room for 1 MiB, and is posted before it knows what comes.
+    for len in [0, 9, 5000, (1 << 20) - 1, 1 << 20, (1 << 20) + 1, 64 << 20] {
+        let (data, mut short): (Vec<u8>, [u8; 8]) = (share(0, 1, len), [0; 8]);
+        world.barrier()?;
+        if world.rank()? == 0 {
+            for (tag, data) in [(1, data.clone()), (2, vec![7]), (3, data), (3, vec![8])] {
+                drop(world.isend(1, tag, data)?);
+            }
+            continue;
+        }
+        assert_eq!((world.recv_into(&mut short, 0, 2)?.size(), short[0]), (1, 7));
+        assert_eq!(world.recv_into(&mut short, Source::Any, 3).is_ok(), len <= short.len());
+        assert_eq!((world.recv_into(&mut short, 0, 3)?.size(), short[0]), (1, 8));
+        assert!(world.recv_vec::<u8>(0, Tag::Any)?.0 == share::<u8>(0, 1, len));
+    }
     Ok(())
 }
 

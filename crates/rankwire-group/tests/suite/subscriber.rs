@@ -14,7 +14,8 @@ pub fn events(on_event: fn(), work: impl FnOnce() -> Result<()>) -> Result<Vec<S
     Ok(lines.try_iter().collect())
 }
 
-struct Lines(Sender<String>, fn());
+/// It sends each event as a line, and then calls the function.
+pub struct Lines(pub Sender<String>, pub fn());
 
 impl Subscriber for Lines {
     fn event(&self, event: &Event<'_>) {

@@ -1,0 +1,13 @@
+//! A channel: the two communicators of a group, with its mailbox and its queue of collectives.
+
+mod background;
+pub(crate) mod buffers;
+pub(crate) mod close;
+mod direct;
+pub(crate) mod mailbox;
+pub(crate) mod message;
+pub(crate) mod pool;
+pub(crate) mod queue;
+pub(crate) mod reuse;
+pub(crate) mod side;
+pub(crate) mod state;

@@ -1,0 +1,154 @@
+//! Starting and ending MPI, and what it knows about this process.
+
+use std::ffi::{CStr, c_int};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::time::Duration;
+
+use rankwire_datatype::lifetime::ensure_running;
+use rankwire_datatype::{call, ffi};
+
+use crate::address::MAX_TAG;
+use crate::error::ErrorKind;
+
+/// Long enough for every rank to leave a barrier, also where ranks share a core.
+const QUIET: Duration = Duration::from_millis(50);
+
+/// The id of the process that is a rank of a running job, or 0. Any thread may read it, and a
+/// forked child finds that it is not its own.
+static IN_JOB: AtomicU32 = AtomicU32::new(0);
+
+/// Starts MPI, and says whether it offers funneled threading.
+/// The world keeps its fatal error handler, because the `mpi` crate ignores return codes.
+pub(crate) fn initialize() -> Result<bool, ErrorKind> {
+    static CLAIMED: AtomicBool = AtomicBool::new(false);
+    let (mut started, mut provided) = (0, 0);
+    // SAFETY: the query is allowed at any time, and the flag lets one thread past it, once.
+    unsafe {
+        call!(MPI_Initialized(&mut started))?;
+        if started != 0 || CLAIMED.swap(true, Ordering::Relaxed) {
+            return Err(ErrorKind::AlreadyStarted);
+        }
+        call!(MPI_Init_thread(null_mut(), null_mut(), ffi::RSMPI_THREAD_FUNNELED, &mut provided))?;
+    }
+    ensure_running()?;
+    // SAFETY: this constant never changes.
+    Ok(provided >= unsafe { ffi::RSMPI_THREAD_FUNNELED })
+}
+
+/// Takes the status that the process exits with, on whichever thread that is.
+pub(crate) type ExitHandler = Box<dyn FnOnce(c_int) + Send>;
+
+/// Has `handler` called if the process exits before
+/// [`leave_job`]. Only the GNU C library tells a handler the status, so others get none.
+#[cfg_attr(not(target_env = "gnu"), expect(unused_variables))]
+pub(crate) fn enter_job(handler: ExitHandler) {
+    #[cfg(target_env = "gnu")]
+    {
+        use std::ffi::c_void;
+        unsafe extern "C" {
+            fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void)
+            -> c_int;
+        }
+        extern "C" fn call(status: c_int, handler: *mut c_void) {
+            if is_in_job() {
+                // SAFETY: this is the box that was leaked below, and `exit` calls this once.
+                unsafe { Box::from_raw(handler.cast::<ExitHandler>())(status & 0xff) };
+            }
+        }
+        // SAFETY: `call` has the signature that the C library expects.
+        unsafe { on_exit(call, Box::into_raw(Box::new(handler)).cast()) };
+    }
+    IN_JOB.store(std::process::id(), Ordering::Relaxed);
+}
+
+pub(crate) fn leave_job() {
+    IN_JOB.store(0, Ordering::Relaxed);
+}
+
+pub(crate) fn is_in_job() -> bool {
+    IN_JOB.load(Ordering::Relaxed) == std::process::id()
+}
+
+pub(crate) fn finalize() -> Result<(), ErrorKind> {
+    if world_size()? > 1 && needs_quiet_end(&library_version()?) {
+        // SAFETY: MPI is running, as it has a world, and this is its thread.
+        unsafe { call!(MPI_Barrier(ffi::RSMPI_COMM_WORLD)) }?;
+        std::thread::sleep(QUIET);
+    }
+    // SAFETY: MPI is running, as it has a world, and this is its thread.
+    Ok(unsafe { call!(MPI_Finalize()) }?)
+}
+
+/// Whether this is an MPICH before 4.2 on UCX. In its `MPI_Finalize`, a rank stops answering once
+/// its own connections are closed. Over TCP, a rank that was still in an earlier call by then waits
+/// for ever to close its own. A pause lets all ranks leave their last call before any begins.
+fn needs_quiet_end(library: &str) -> bool {
+    let version = library.strip_prefix("MPICH Version:").unwrap_or_default().trim_start();
+    ["3.", "4.0", "4.1"].iter().any(|old| version.starts_with(old)) && library.contains("ch4:ucx")
+}
+
+/// Ends the whole job with exit code 1.
+pub(crate) fn abort() -> ! {
+    leave_job();
+    if ensure_running().is_ok() {
+        // SAFETY: MPI is running. Should the call fail, the exit below ends the job as well.
+        unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, 1) };
+    }
+    exit_with_failure()
+}
+
+/// Ends this process with exit code 1, from any thread and also from within `exit`.
+pub(crate) fn exit_with_failure() -> ! {
+    // SAFETY: this call has no conditions.
+    unsafe { libc::_exit(1) }
+}
+
+pub(crate) fn world_rank() -> Result<usize, ErrorKind> {
+    ensure_running()?;
+    let mut rank = 0;
+    // SAFETY: MPI is running.
+    unsafe { call!(MPI_Comm_rank(ffi::RSMPI_COMM_WORLD, &mut rank)) }?;
+    Ok(rank as usize)
+}
+
+pub(crate) fn world_size() -> Result<usize, ErrorKind> {
+    ensure_running()?;
+    let mut size = 0;
+    // SAFETY: MPI is running.
+    unsafe { call!(MPI_Comm_size(ffi::RSMPI_COMM_WORLD, &mut size)) }?;
+    Ok(size as usize)
+}
+
+/// The highest tag that this MPI takes.
+pub(crate) fn tag_bound() -> Result<u32, ErrorKind> {
+    ensure_running()?;
+    let (mut bound, mut found): (*mut c_int, c_int) = (null_mut(), 0);
+    // SAFETY: the value of this attribute is the address of an int that lives as long as MPI.
+    unsafe {
+        let value = (&raw mut bound).cast();
+        call!(MPI_Comm_get_attr(ffi::RSMPI_COMM_WORLD, ffi::RANKWIRE_TAG_UB, value, &mut found))?;
+        Ok(if found == 0 { MAX_TAG } else { *bound as u32 })
+    }
+}
+
+/// The MPI library's account of itself. MPI need not be running.
+pub fn library_version() -> Result<String, ErrorKind> {
+    let mut text = vec![0_u8; ffi::MPI_MAX_LIBRARY_VERSION_STRING as usize + 1];
+    // SAFETY: the buffer has the length that MPI asks for, and the call is allowed at any time.
+    unsafe { call!(MPI_Get_library_version(text.as_mut_ptr().cast(), &mut 0)) }?;
+    Ok(until_nul(&text))
+}
+
+/// The name of this host.
+pub fn processor_name() -> Result<String, ErrorKind> {
+    ensure_running()?;
+    let mut text = vec![0_u8; ffi::MPI_MAX_PROCESSOR_NAME as usize + 1];
+    // SAFETY: the buffer has the length that MPI asks for.
+    unsafe { call!(MPI_Get_processor_name(text.as_mut_ptr().cast(), &mut 0)) }?;
+    Ok(until_nul(&text))
+}
+
+fn until_nul(text: &[u8]) -> String {
+    CStr::from_bytes_until_nul(text).unwrap_or_default().to_string_lossy().into_owned()
+}

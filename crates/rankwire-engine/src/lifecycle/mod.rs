@@ -1,0 +1,6 @@
+//! The start and the end of a job, in order or by a failure.
+
+pub(crate) mod failure;
+pub(crate) mod panic_notes;
+pub(crate) mod panics;
+pub(crate) mod runtime;

@@ -100,8 +100,9 @@ fn a_million_small_messages_take_flat_memory(world: &Group) -> Result<()> {
     let hosts = post.all_gather(&std::fs::read_to_string("/proc/sys/kernel/hostname")?)?;
     let uses_tcp = |name: &str| std::env::var(name).is_ok_and(|value| value.contains("tcp"));
     let on_a_network = hosts[0] != hosts[1] || uses_tcp("FI_PROVIDER") || uses_tcp("UCX_TLS");
-    let mut early = 0;
-    adds_under(16 * MIB, || {
+    // libfabric makes its buffers about 16 MiB at a time.
+    let (most, mut early) = (if on_a_network { 64 * MIB } else { 16 * MIB }, 0);
+    adds_under(most, || {
         for serial in 0..1_000_000_u64 {
             if serial == 100_000 {
                 early = heap_at_rest(world)?;

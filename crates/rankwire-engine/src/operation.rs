@@ -226,10 +226,10 @@ impl<'a> Operation<'a> {
         self.wait_for(Mailbox::try_match)
     }
 
-    /// [`match_message`](Self::match_message) for a receiver that expects a few kilobytes at most.
-    /// Those come sooner this way, and a longer message is copied once more.
+    /// [`match_message`](Self::match_message) for a receive that wants the bytes at once. A short
+    /// message comes sooner this way.
     #[inline]
-    pub fn match_short_message(&self) -> Result<Message, Error> {
+    pub fn receive_message(&self) -> Result<Message, Error> {
         let (source, tag) = self.peer();
         self.mailbox().match_directly(source, tag, self).map_or_else(|| self.match_message(), Ok)
     }
@@ -363,7 +363,8 @@ impl Suspended {
         let waited = self.deserted_after.get().unwrap_or(waited);
         let mut channel = self.group.channel.iter();
         let is_deserted = channel.any(|channel| channel.mailbox.is_deserted(self.peer.0, waited));
-        self.deserted_after.set(is_deserted.then_some(waited));
+        // What holds while a wait blocks does not hold after it: the program may send to itself.
+        self.deserted_after.set((is_deserted && waited != Waited::Blocked).then_some(waited));
         is_deserted
     }
 

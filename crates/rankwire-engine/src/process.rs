@@ -8,7 +8,6 @@ use std::rc::Rc;
 
 use rankwire_layout::Shape;
 
-use crate::channel::buffers::MessageBuffers;
 use crate::channel::pool::{AnyChannel, CommPool};
 use crate::ffi::comm::Comm;
 use crate::ffi::padding::PaddedStruct;
@@ -38,7 +37,8 @@ pub(crate) struct Process {
     pub(crate) self_group: OnceCell<Box<dyn Any>>,
     /// Keyed by the address of the shape, which unlike its hash cannot collide.
     pub(crate) padded_structs: RefCell<BTreeMap<*const Shape, Rc<PaddedStruct>>>,
-    pub(crate) message_buffers: MessageBuffers,
+    /// The memory in which the last short message arrived, kept for the next.
+    pub(crate) spare_room: Cell<Vec<u8>>,
 
     /// Whether `MPI_Finalize` will close the channels.
     pub(crate) attached: Cell<bool>,
@@ -69,7 +69,7 @@ thread_local! {
             registry: RefCell::new(Registry::new()),
             self_group: OnceCell::new(),
             padded_structs: RefCell::new(BTreeMap::new()),
-            message_buffers: MessageBuffers::new(),
+            spare_room: Cell::new(Vec::new()),
             attached: Cell::new(false),
             alarm: RefCell::new(None),
             holds_panics: Cell::new(false),

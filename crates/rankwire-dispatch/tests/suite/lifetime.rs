@@ -154,6 +154,20 @@ fn every_kind_of_poll_is_under_the_watchdog(world: &Group) -> Result<()> {
 }
 
 #[mpi_test(ranks = 2, timeout = 20)]
+fn a_rank_can_send_to_itself_after_a_long_wait_for_a_list(world: &Group) -> Result<()> {
+    let (post, mut list) = (Dispatcher::new(world)?, MessageList::new());
+    if post.rank() == 1 {
+        std::thread::sleep(Duration::from_secs(1));
+        return Ok(post.send(0, 0, &1_u8)?);
+    }
+    let (own, other) = (list.push(post.irecv::<u8>(0, 0)?), list.push(post.irecv::<u8>(1, 0)?));
+    assert_eq!((list.wait_any()?, list.test_some()), (Some(other.index()), vec![]));
+    post.send(0, 0, &7_u8)?;
+    assert_eq!(list.take(own)?.0, 7);
+    Ok(())
+}
+
+#[mpi_test(ranks = 2, timeout = 20)]
 fn a_long_wait_gets_its_message_and_later_hears_that_the_sender_has_left(
     world: &Group,
 ) -> Result<()> {

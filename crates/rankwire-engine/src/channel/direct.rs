@@ -1,15 +1,14 @@
 //! Blocking receives that post a real `MPI_Irecv`.
 //!
 //! For a short message that is much faster than a matched probe, for which Open MPI queues and
-//! copies the message first. But the receive is posted before the size is known, and Open MPI overruns
-//! a buffer that is too short. So a sender announces every message over [`LONGEST_UNANNOUNCED`] bytes
-//! by a signal just before it. The receive takes any tag, so it gets that signal and never the
-//! message behind it.
+//! copies the message first. But a plain receive must take any tag, as the type is in the tag, and it
+//! is posted before the size is known. A long message would overrun its room, or hold it up until the
+//! sender calls MPI again. So a sender [signals](crate::protocol::ledger::Signal::LongMessages) before
+//! its long messages begin, and the receive gets that signal and never what is behind it.
 
 use std::fmt::Display;
 use std::ptr::slice_from_raw_parts_mut;
 
-use super::buffers::LONGEST_UNANNOUNCED;
 use super::mailbox::Mailbox;
 use super::message::{Message, envelope_of};
 use crate::address::{Envelope, Source, Tag};
@@ -19,6 +18,7 @@ use crate::lifecycle::failure::OrFail;
 use crate::process;
 use crate::progress::stall::Waited;
 use crate::progress::wait::wait;
+use crate::protocol::ledger::LONGEST_SHORT;
 use crate::protocol::matcher::fits;
 use crate::protocol::type_code::TypeCode;
 
@@ -27,7 +27,7 @@ use crate::protocol::type_code::TypeCode;
 const MATCHER_EVERY: u32 = 64;
 
 impl Mailbox {
-    /// Waits for the next message of `source`, in the room that the process keeps for it.
+    /// Waits for the next message of `source`, if that is sure to be short.
     ///
     /// Gives nothing if the receive must go through the matcher, as for
     /// [`receive_directly`](Self::receive_directly), or if that message has another tag.
@@ -39,25 +39,26 @@ impl Mailbox {
         awaited: &dyn Display,
     ) -> Option<Message> {
         // While messages are queued, the next one is likely to have another tag too.
-        let is_safe = self.codes.has_signals() && !self.ledger.borrow().expects_long_message();
-        if !is_safe || self.matcher.borrow().has_messages() {
+        let is_short = self.codes.has_signals() && self.ledger.borrow().sends_only_short(source);
+        if !is_short || self.matcher.borrow().has_messages() {
             return None;
         }
-        let mut room = process::with(|process| process.message_buffers.take_room());
-        let bytes = slice_from_raw_parts_mut(room.as_mut_ptr(), LONGEST_UNANNOUNCED);
-        // SAFETY: no message without an announcement is longer than the room.
-        if let Some(status) = unsafe { self.receive(source, Tag::Any, bytes, awaited) } {
-            // SAFETY: MPI has written these bytes.
-            unsafe { room.set_len(status.size) };
-            let envelope = envelope_of(status);
-            if fits(source, tag, envelope.source(), envelope.tag()) {
-                return Some(Message(Matched::received(status, room)));
-            }
-            let copy = process::with(|process| process.message_buffers.copy(&room));
-            let message = Message(Matched::received(status, copy));
-            self.matcher.borrow_mut().queue(envelope.source(), envelope.tag(), message);
+        let mut room = process::with(|process| process.spare_room.take());
+        room.clear();
+        room.reserve_exact(LONGEST_SHORT);
+        let bytes = slice_from_raw_parts_mut(room.as_mut_ptr(), LONGEST_SHORT);
+        // SAFETY: a longer message has a signal before it.
+        let Some(status) = (unsafe { self.receive(source, Tag::Any, bytes, awaited) }) else {
+            process::with(|process| process.spare_room.set(room));
+            return None;
+        };
+        // SAFETY: MPI has written these bytes.
+        unsafe { room.set_len(status.size) };
+        let (envelope, message) = (envelope_of(status), Message(Matched::received(status, room)));
+        if fits(source, tag, envelope.source(), envelope.tag()) {
+            return Some(message);
         }
-        process::with(|process| process.message_buffers.put_back(room));
+        self.matcher.borrow_mut().queue(envelope.source(), envelope.tag(), message);
         None
     }
 

@@ -7,7 +7,6 @@ use std::rc::Rc;
 use rankwire_layout::{Element, Shape};
 
 use super::background::send_empty;
-use super::buffers::LONGEST_UNANNOUNCED;
 use super::message::Message;
 use crate::address::{Envelope, Source, Tag};
 use crate::error::ErrorKind;
@@ -110,8 +109,9 @@ impl Mailbox {
         data: *const [T],
     ) -> Result<Request, ErrorKind> {
         let span = Span::elements(data.cast::<T>(), data.len())?;
-        if data.len() * T::SHAPE.data_size > LONGEST_UNANNOUNCED {
-            self.signal(dest, Signal::LongMessage);
+        let signal = self.ledger.borrow_mut().signal_before(dest, data.len() * T::SHAPE.data_size);
+        if let Some(signal) = signal {
+            self.signal(dest, signal);
         }
         // SAFETY: by the caller's promise.
         let request =

@@ -48,7 +48,7 @@ impl Message {
     /// `start` has room for the message's size, and is left to MPI until the request is done.
     #[inline]
     pub unsafe fn start_receive(self, start: *mut u8) -> Request {
-        let recycle = |bytes| process::with(|process| process.message_buffers.put_back(bytes));
+        let recycle = |bytes| process::with(|process| process.spare_room.set(bytes));
         // SAFETY: by the caller's promise.
         unsafe { self.0.start_receive(start, recycle) }.or_fail()
     }

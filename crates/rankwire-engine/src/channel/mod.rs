@@ -1,7 +1,6 @@
 //! A channel: the two communicators of a group, with its mailbox and its queue of collectives.
 
 mod background;
-pub(crate) mod buffers;
 pub(crate) mod close;
 mod direct;
 pub(crate) mod mailbox;

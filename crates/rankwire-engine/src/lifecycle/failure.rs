@@ -120,10 +120,8 @@ fn summarise(mut causes: Vec<(usize, String)>) -> Vec<String> {
 
 /// Ends the job, from any thread, once what has been printed can have left.
 pub(crate) fn end() -> ! {
-    // Another thread could wait for ever for the lock, which MPI's thread may hold across a wait.
-    if process::is_mpi_thread() {
-        let _ = std::io::stdout().flush();
-    }
+    // Any thread may hold the lock of the output for ever, so this one must not wait for it.
+    let _ = thread::Builder::new().spawn(|| std::io::stdout().flush());
     // A launcher that is told to abort drops the output that it has not forwarded yet.
     thread::sleep(Duration::from_millis(50));
     library::abort()

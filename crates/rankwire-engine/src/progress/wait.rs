@@ -88,9 +88,8 @@ pub(crate) fn poll<R>(awaited: &dyn Display, check: impl FnOnce(Waited) -> Optio
                 process.polls.get().unwrap_or_else(|| Polls::begin(now, processor_time()));
             polls.count(now, process.was_active.replace(false), processor_time);
             let result = check(polls.waited());
-            match result {
-                Some(_) => process.was_active.set(true),
-                None => watch(&mut polls.stall, now, awaited),
+            if result.is_none() {
+                watch(&mut polls.stall, now, awaited);
             }
             process.polls.set(Some(polls));
             result

@@ -22,7 +22,7 @@
 //! Members read their counts at different times. That is sound because, with the last handle gone,
 //! only unfinished transfers can still send, and a count with one of those does not close. A closing
 //! member also answers an `Ask` that comes after it has read its counts. The asker has counted that
-//! `Ask` and the member has not, so that agreement does not close either.
+//! `Ask` and the member has not, so the sum stays above 0 until the asker has the goodbye too.
 
 use super::agreement::Verdict;
 use super::ledger::Ledger;

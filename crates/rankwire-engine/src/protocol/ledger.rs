@@ -1,4 +1,4 @@
-//! What one rank knows of the messages in flight on a channel, and of the peers that have left it.
+//! What one rank knows of the messages in flight on a channel, and what its peers have signalled.
 //!
 //! A rank that has waited long for a message asks its peer to say when it leaves. The answer travels
 //! behind all of the peer's messages, so once it is here, nothing else will come. A rank asks
@@ -6,7 +6,14 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::address::Source;
+
+/// The bytes of the longest short message. By default, every MPI sends so many eagerly.
+pub(crate) const LONGEST_SHORT: usize = 2 << 10;
+/// So many short messages in a row end a run of long ones. That keeps the signals rare.
+const SHORT_RUN: u32 = 32;
 
 /// An empty message of the engine's own. Its number is its tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,12 +22,15 @@ pub(crate) enum Signal {
     Ask,
     /// "I have sent my last message."
     Goodbye,
-    /// "My next message is too long for a receive that does not know its size."
-    LongMessage,
+    /// "My next messages may be of any length."
+    LongMessages,
+    /// "My next messages are short again."
+    ShortMessages,
 }
 
 impl Signal {
-    pub(crate) const ALL: [Self; 3] = [Self::Ask, Self::Goodbye, Self::LongMessage];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Ask, Self::Goodbye, Self::LongMessages, Self::ShortMessages];
 }
 
 /// Whether a message can still come.
@@ -45,8 +55,10 @@ pub(crate) struct Ledger {
     askers: Vec<usize>,
     asked: BTreeSet<usize>,
     gone: BTreeSet<usize>,
-    /// The ranks whose next message is a long one.
-    announcers: BTreeSet<usize>,
+    /// The ranks that may send this one long messages.
+    long_senders: FxHashSet<usize>,
+    /// Those that expect long messages from this one, and the short ones that they have had in a row.
+    long_receivers: FxHashMap<usize, u32>,
 }
 
 impl Ledger {
@@ -66,15 +78,30 @@ impl Ledger {
     pub(crate) fn matched(&mut self, source: usize) {
         self.balance -= 1;
         self.in_flight_to_self -= usize::from(source == self.rank);
-        if self.expects_long_message() {
-            self.announcers.remove(&source);
-        }
     }
 
-    /// Whether an announced message has not been matched yet.
+    /// The signal that must go before a message of `size` bytes, if one must.
     #[inline]
-    pub(crate) fn expects_long_message(&self) -> bool {
-        !self.announcers.is_empty()
+    pub(crate) fn signal_before(&mut self, dest: usize, size: usize) -> Option<Signal> {
+        if size > LONGEST_SHORT {
+            return self.long_receivers.insert(dest, 0).is_none().then_some(Signal::LongMessages);
+        }
+        let run = self.long_receivers.get_mut(&dest)?;
+        *run += 1;
+        if *run < SHORT_RUN {
+            return None;
+        }
+        self.long_receivers.remove(&dest);
+        Some(Signal::ShortMessages)
+    }
+
+    /// Whether the next thing to come from `source` is a short message or a signal.
+    #[inline]
+    pub(crate) fn sends_only_short(&self, source: Source) -> bool {
+        match source {
+            Source::Any => self.long_senders.is_empty(),
+            Source::Rank(rank) => !self.long_senders.contains(&rank),
+        }
     }
 
     /// Counts a signal that has been taken out of MPI's queue, and takes note of it.
@@ -83,7 +110,8 @@ impl Ledger {
         match signal {
             Signal::Ask => self.askers.push(source),
             Signal::Goodbye => drop(self.gone.insert(source)),
-            Signal::LongMessage => drop(self.announcers.insert(source)),
+            Signal::LongMessages => drop(self.long_senders.insert(source)),
+            Signal::ShortMessages => drop(self.long_senders.remove(&source)),
         }
     }
 

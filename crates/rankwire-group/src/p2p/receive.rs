@@ -6,9 +6,6 @@ use rankwire_layout::Element;
 use super::expected::ExpectedType;
 use crate::group::Group;
 
-/// Up to so many bytes, copying a message once more costs less than probing for it.
-const SHORT: usize = 4 << 10;
-
 impl Group {
     /// Receives a message into the start of `buffer`. [`Envelope::count`] says how many elements came.
     ///
@@ -85,15 +82,7 @@ pub(super) enum Destination<'a, T> {
 impl<T: Element> Destination<'_, T> {
     #[inline]
     pub(super) fn receive(mut self, operation: &Operation<'_>) -> Result<Envelope, Error> {
-        let room_in_elements = match &self {
-            Self::Slice(slice) => slice.len(),
-            // A vector that has never held anything says nothing about the message.
-            Self::Vector(vector) if vector.capacity() == 0 => usize::MAX,
-            Self::Vector(vector) => vector.capacity(),
-        };
-        let is_short = room_in_elements <= SHORT / size_of::<T>().max(1);
-        let message =
-            if is_short { operation.match_short_message() } else { operation.match_message() }?;
+        let message = operation.receive_message()?;
         let envelope = message.envelope();
         let fitting =
             ExpectedType::of::<T>(operation.mailbox()).count::<T>(&message).and_then(|len| {

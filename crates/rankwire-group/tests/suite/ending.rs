@@ -85,6 +85,18 @@ fn an_exit_calls_no_subscriber_whose_thread_locals_are_gone() -> Result<()> {
     Ok(())
 }
 
+#[mpi_test(ranks = 1, timeout = 20, should_fail = "out of fuel")]
+fn a_failure_does_not_wait_for_a_thread_that_holds_the_output(_: &Group) -> Result<()> {
+    let (locked, is_locked) = mpsc::channel();
+    thread::spawn(move || {
+        let _output = std::io::stdout().lock();
+        locked.send(()).unwrap();
+        thread::sleep(Duration::from_secs(600));
+    });
+    is_locked.recv()?;
+    anyhow::bail!("out of fuel")
+}
+
 /// On rank 1, a worker panics while its sibling waits for it, and so does the rank.
 fn lose_a_worker(world: &Group) -> Result<()> {
     if world.rank()? == 1 {

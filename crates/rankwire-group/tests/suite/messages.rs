@@ -138,8 +138,11 @@ fn a_message_that_does_not_fit_is_refused_and_touches_nothing(world: &Group) -> 
 
 #[mpi_test(ranks = 2)]
 fn a_short_receive_passes_over_or_refuses_a_message_of_any_length(world: &Group) -> Result<()> {
-    // A short receive has room for 1 MiB, and is posted before it knows what comes.
-    for len in [0, 9, 5000, (1 << 20) - 1, 1 << 20, (1 << 20) + 1, 64 << 20] {
+    // A receive with room for 2 KiB is posted before it knows what comes, until a long one has.
+    for len in [0, 9, 2048, 2049, 9, 64 << 20, BEYOND_EAGER] {
+        for _ in 0..40 {
+            world.send_recv(ring(world)?.0, 0, &[0_u8], &mut [0_u8], ring(world)?.1, 0)?;
+        }
         let (data, mut short): (Vec<u8>, [u8; 8]) = (share(0, 1, len), [0; 8]);
         world.barrier()?;
         if world.rank()? == 0 {
@@ -153,6 +156,25 @@ fn a_short_receive_passes_over_or_refuses_a_message_of_any_length(world: &Group)
         assert_eq!((world.recv_into(&mut short, 0, 3)?.size(), short[0]), (1, 8));
         assert!(world.recv_vec::<u8>(0, Tag::Any)?.0 == share::<u8>(0, 1, len));
     }
+    Ok(())
+}
+
+#[mpi_test(ranks = 2, timeout = 20)]
+fn a_receive_does_not_wait_for_a_long_message_with_another_tag(world: &Group) -> Result<()> {
+    let (peer, received) = (ring(world)?.0, rankwire_test::scratch_dir().join("received"));
+    (0..2).try_for_each(|_| world.send_recv(peer, 0, &[0_u8], &mut [0_u8], peer, 0).map(drop))?;
+    if world.rank()? == 0 {
+        let long = world.isend(1, 1, vec![1_u8; 5 * BEYOND_EAGER])?;
+        world.send(1, 2, &[2_u8])?;
+        // Over TCP, the long message needs this rank to call MPI again.
+        while !received.exists() {
+            std::thread::yield_now();
+        }
+        return Ok(long.wait().map(drop)?);
+    }
+    assert_eq!(world.recv_into(&mut [0_u8; 8], 0, 2)?.size(), 1);
+    std::fs::write(received, "")?;
+    assert_eq!(world.recv_vec::<u8>(0, 1)?.0.len(), 5 * BEYOND_EAGER);
     Ok(())
 }
 

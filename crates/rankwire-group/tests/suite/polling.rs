@@ -109,5 +109,7 @@ fn ranks_that_poll_for_each_other_are_reported_and_ended(world: &Group) -> Resul
 #[mpi_test(ranks = 2, timeout = 20, should_fail = "stalled for 1s in group \"all\", isend")]
 fn ranks_that_poll_their_sends_are_ended(world: &Group) -> Result<()> {
     let send = world.isend(ring(world)?.0, 5, vec![0_u64; 10 * BEYOND_EAGER])?;
-    poll_until_ended(world, || Ok(send.test()))
+    // Testing one that has long finished is no sign of life.
+    let finished = world.isend(ring(world)?.0, 6, [0_u8])?;
+    poll_until_ended(world, || Ok(finished.test() && send.test()))
 }

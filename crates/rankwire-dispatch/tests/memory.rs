@@ -47,6 +47,10 @@ fn resident_peak() -> Result<usize> {
     Ok(line.trim_end_matches("kB").trim().parse::<usize>()? << 10)
 }
 
+fn uses_tcp(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| value.contains("tcp"))
+}
+
 /// Checks that `work` never adds more than `most` bytes, to the heap or to the process.
 fn adds_under(most: usize, work: impl FnOnce() -> Result<()>) -> Result<()> {
     // This resets the peak of the resident memory.
@@ -57,7 +61,9 @@ fn adds_under(most: usize, work: impl FnOnce() -> Result<()>) -> Result<()> {
     let (heap, resident) =
         ((PEAK.get() - heap) as usize, resident_peak()?.saturating_sub(resident));
     println!("added {heap} bytes to the heap and {resident} to the process");
-    assert!(heap < most && resident < most, "{heap} and {resident} bytes");
+    // libfabric makes its buffers when they are first needed, about 16 MiB at a time.
+    let buffers = if uses_tcp("FI_PROVIDER") { 40 * MIB } else { 0 };
+    assert!(heap < most && resident < most + buffers, "{heap} and {resident} bytes");
     Ok(())
 }
 
@@ -98,11 +104,9 @@ fn small_messages_allocate_nothing_in_the_steady_state(world: &Group) -> Result<
 fn a_million_small_messages_take_flat_memory(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
     let hosts = post.all_gather(&std::fs::read_to_string("/proc/sys/kernel/hostname")?)?;
-    let uses_tcp = |name: &str| std::env::var(name).is_ok_and(|value| value.contains("tcp"));
     let on_a_network = hosts[0] != hosts[1] || uses_tcp("FI_PROVIDER") || uses_tcp("UCX_TLS");
-    // libfabric makes its buffers about 16 MiB at a time.
-    let (most, mut early) = (if on_a_network { 64 * MIB } else { 16 * MIB }, 0);
-    adds_under(most, || {
+    let mut early = 0;
+    adds_under(16 * MIB, || {
         for serial in 0..1_000_000_u64 {
             if serial == 100_000 {
                 early = heap_at_rest(world)?;

@@ -13,9 +13,9 @@ const LONG: Duration = Duration::from_millis(500);
 pub(crate) const TICK: Duration = Duration::from_millis(10);
 /// How often a polling rank finds out whether it computes between its polls.
 const SAMPLE: Duration = Duration::from_millis(100);
-/// A rank is not waiting if it uses a quarter of a core and computes this long per poll,
+/// A rank is not waiting if it is busy and computes this long per poll,
 const WORK_PER_POLL: Duration = Duration::from_micros(100);
-/// or this long on any share of a core,
+/// or this long though it mostly sleeps,
 const MUCH_WORK_PER_POLL: Duration = Duration::from_millis(5);
 /// or if its polls are this far apart.
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -154,23 +154,32 @@ impl Stall {
     }
 }
 
-/// The clock of all polls that find nothing. They are a stall only while the rank does nothing else:
+/// What the process has used so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Usage {
+    /// Of all its threads.
+    pub(crate) processor_time: Duration,
+    /// How often the polling thread has blocked.
+    pub(crate) sleeps: u64,
+}
+
+/// The clock of all polls. They are a stall only while the rank does nothing else:
 /// a program may well test one receive between its time steps for hours.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Polls {
     pub(crate) stall: Stall,
     first: Instant,
     last: Instant,
-    /// When the processor time was last read, what it was, and the polls since.
+    /// When the usage was last read, what it was, and the polls since.
     sampled: Instant,
-    processor_time: Duration,
+    usage: Usage,
     count: u32,
 }
 
 impl Polls {
-    pub(crate) fn begin(now: Instant, processor_time: Duration) -> Self {
+    pub(crate) fn begin(now: Instant, usage: Usage) -> Self {
         let stall = Stall::begin(now);
-        Self { stall, first: now, last: now, sampled: now, processor_time, count: 0 }
+        Self { stall, first: now, last: now, sampled: now, usage, count: 0 }
     }
 
     pub(crate) fn waited(&self) -> Waited {
@@ -182,20 +191,16 @@ impl Polls {
     }
 
     /// Counts a poll. `was_active` says whether the rank has moved any data since the last one.
-    pub(crate) fn count(
-        &mut self,
-        now: Instant,
-        was_active: bool,
-        processor_time: impl FnOnce() -> Duration,
-    ) {
+    pub(crate) fn count(&mut self, now: Instant, was_active: bool, usage: impl FnOnce() -> Usage) {
         let mut worked = was_active || now - self.last > LONGEST_PAUSE;
         (self.last, self.count) = (now, self.count + 1);
         if now - self.sampled >= SAMPLE {
-            let total = processor_time();
-            let used = total.saturating_sub(self.processor_time);
-            let is_busy = used > (now - self.sampled) / 4;
+            let total = usage();
+            let used = total.processor_time.saturating_sub(self.usage.processor_time);
+            // On a crowded machine, a rank that never sleeps may still get little of a core.
+            let is_busy = used > (now - self.sampled) / 4 || total.sleeps == self.usage.sleeps;
             worked |= used > if is_busy { WORK_PER_POLL } else { MUCH_WORK_PER_POLL } * self.count;
-            (self.sampled, self.processor_time, self.count) = (now, total, 0);
+            (self.sampled, self.usage, self.count) = (now, total, 0);
         }
         if worked {
             self.stall = Stall::begin(now);
@@ -216,14 +221,16 @@ mod tests {
         }
     }
 
-    /// The alerts of ten seconds of polls, so many microseconds apart, and of so much computing each.
-    fn alerts(pause: u64, work: u64, was_active: bool) -> Vec<Alert> {
+    /// The alerts of ten seconds of polls, so many microseconds apart, with so much computing and so
+    /// many sleeps each.
+    fn alerts(pause: u64, work: u64, sleeps: u64, was_active: bool) -> Vec<Alert> {
         let (start, mut limits) = (Instant::now(), StallLimits::DEFAULT);
         limits.report.set(Some(Duration::from_secs(2)));
-        let mut polls = Polls::begin(start, Duration::ZERO);
+        let mut polls = Polls::begin(start, Usage::default());
         let poll = |number: u64| {
             let now = start + Duration::from_micros(number * pause);
-            polls.count(now, was_active, || Duration::from_micros(number * work));
+            let processor_time = Duration::from_micros(number * work);
+            polls.count(now, was_active, || Usage { processor_time, sleeps: number * sleeps });
             polls.stall.tick(now).then(|| polls.stall.alert(limits)).flatten()
         };
         (1..=10_000_000 / pause).filter_map(poll).collect()
@@ -232,12 +239,13 @@ mod tests {
     #[test]
     fn polls_are_a_stall_unless_the_rank_computes_or_communicates_between_them() {
         let reports = [2, 8].map(|seconds| Alert::Report(Duration::from_secs(seconds)));
-        assert_eq!(alerts(20, 20, false), reports, "spinning");
-        assert_eq!(alerts(10_000, 300, false), reports, "sleeping");
-        assert_eq!(alerts(1_000_000, 300, false), reports, "sleeping for long");
-        assert_eq!(alerts(20, 20, true), [], "communicating");
-        assert_eq!(alerts(500, 250, false), [], "computing on half a core");
-        assert_eq!(alerts(100_000, 10_000, false), [], "computing on a tenth of a core");
-        assert_eq!(alerts(3_000_000, 0, false), [], "reading a large file");
+        assert_eq!(alerts(20, 20, 0, false), reports, "spinning");
+        assert_eq!(alerts(10_000, 300, 1, false), reports, "sleeping");
+        assert_eq!(alerts(1_000_000, 300, 1, false), reports, "sleeping for long");
+        assert_eq!(alerts(20, 20, 0, true), [], "communicating");
+        assert_eq!(alerts(500, 250, 1, false), [], "joining threads that compute");
+        assert_eq!(alerts(5_000, 250, 0, false), [], "computing on a crowded machine");
+        assert_eq!(alerts(100_000, 10_000, 1, false), [], "computing between long sleeps");
+        assert_eq!(alerts(3_000_000, 0, 1, false), [], "reading a large file");
     }
 }

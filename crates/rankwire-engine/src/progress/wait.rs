@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::scheduler::{Priority, Task};
-use super::stall::{Alert, Polls, Stall, Waited};
+use super::stall::{Alert, Polls, Stall, Usage, Waited};
 use crate::lifecycle::failure::{self, abort_on_panic};
 use crate::process;
 
@@ -84,9 +84,8 @@ pub(crate) fn poll<R>(awaited: &dyn Display, check: impl FnOnce(Waited) -> Optio
         process::with(|process| {
             process.scheduler.step(true);
             let now = Instant::now();
-            let mut polls =
-                process.polls.get().unwrap_or_else(|| Polls::begin(now, processor_time()));
-            polls.count(now, process.was_active.replace(false), processor_time);
+            let mut polls = process.polls.get().unwrap_or_else(|| Polls::begin(now, usage()));
+            polls.count(now, process.was_active.replace(false), usage);
             let result = check(polls.waited());
             if result.is_none() {
                 watch(&mut polls.stall, now, awaited);
@@ -114,12 +113,16 @@ fn watch(stall: &mut Stall, now: Instant, awaited: &dyn Display) {
     }
 }
 
-/// How long all threads of this process have computed.
-fn processor_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call writes one `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+fn usage() -> Usage {
+    // SAFETY: both structs are integers, and each call writes one.
+    let (time, thread) = unsafe {
+        let (mut time, mut thread): (libc::timespec, libc::rusage) = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time);
+        libc::getrusage(libc::RUSAGE_THREAD, &mut thread);
+        (time, thread)
+    };
+    let processor_time = Duration::new(time.tv_sec as u64, time.tv_nsec as u32);
+    Usage { processor_time, sleeps: thread.ru_nvcsw as u64 }
 }
 
 /// The operations that a blocking MPI call would stall, if there are any.

@@ -1,7 +1,32 @@
 //! Elements as NumPy describes them.
 
-use npyz::{DType, Endianness, Field, TypeChar};
-use rankwire_layout::{Form, Scalar, Shape};
+use std::fmt;
+
+use rankwire_layout::{Form, Shape};
+
+use super::simple::Simple;
+use super::text::escaped;
+
+/// The type of an array's items. It prints as the `descr` of a header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Dtype {
+    Simple(Simple),
+    /// Fields that ascend without overlap. The other bytes are padding.
+    Struct {
+        fields: Vec<Field>,
+        size: usize,
+    },
+}
+
+/// A field of a structured type. Its end does not overflow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Field {
+    pub(super) name: String,
+    pub(super) offset: usize,
+    /// Empty unless the field is an array.
+    pub(super) shape: Vec<usize>,
+    pub(super) item: Dtype,
+}
 
 /// Splits an element such as `[[f64; 3]; 2]` into its dimensions, `[2, 3]`, and its item, `f64`.
 pub(super) fn split_dimensions(mut shape: &Shape) -> (Vec<usize>, &Shape) {
@@ -13,60 +38,72 @@ pub(super) fn split_dimensions(mut shape: &Shape) -> (Vec<usize>, &Shape) {
     (dimensions, shape)
 }
 
-/// The type that has the same bytes in NumPy, or why there is none.
-pub(super) fn of(shape: &Shape) -> Result<DType, String> {
-    let fields = match shape.form {
-        Form::Scalar(scalar) => return of_scalar(scalar),
-        Form::Array(item, len) => return Ok(DType::Array(len as u64, Box::new(of(item)?))),
-        Form::Struct(fields) => fields,
-    };
-    let mut by_address: Vec<_> = fields.iter().collect();
-    by_address.sort_by_key(|field| (field.offset, field.shape.size));
-    let (mut record, mut end) = (Vec::new(), 0);
-    for field in by_address {
-        record.extend(padding(field.offset - end));
-        record.push(Field { name: field.name.into(), dtype: of(field.shape)? });
-        end = field.offset + field.shape.size;
-    }
-    record.extend(padding(shape.size - end));
-    Ok(DType::Record(record))
+/// The bytes of an array, unless it is too large for a file. As in NumPy, an empty array is too
+/// large if it would be without its lengths of zero.
+pub(super) fn array_size(item_size: usize, shape: &[usize]) -> Option<usize> {
+    let most = shape.iter().try_fold(item_size.max(1), |all, &len| all.checked_mul(len.max(1)))?;
+    isize::try_from(most).ok()?;
+    Some(if item_size == 0 || shape.contains(&0) { 0 } else { most })
 }
 
-fn of_scalar(scalar: Scalar) -> Result<DType, String> {
-    let kind = match scalar {
-        Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => 'i',
-        Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => 'u',
-        Scalar::F32 | Scalar::F64 => 'f',
-        Scalar::Complex32 | Scalar::Complex64 => 'c',
-        Scalar::I128 | Scalar::U128 => return Err(format!("it has no type like {scalar}")),
-    };
-    let order = if scalar.size() == 1 { Endianness::Irrelevant } else { Endianness::of_machine() };
-    Ok(plain(&format!("{}{kind}{}", order.to_str(), scalar.size())))
+impl Dtype {
+    /// The type that has the same bytes as the items of `element`, or why there is none.
+    pub(super) fn of(element: &Shape) -> Result<Self, String> {
+        let members = match element.form {
+            Form::Scalar(scalar) => return Simple::of(scalar).map(Self::Simple),
+            Form::Array(item, _) => return Self::of(item),
+            Form::Struct(members) => members,
+        };
+        let mut by_address: Vec<_> = members.iter().collect();
+        by_address.sort_by_key(|member| (member.offset, member.shape.size));
+        let mut fields = Vec::new();
+        for member in by_address {
+            let (shape, item) = split_dimensions(member.shape);
+            let (name, offset) = (member.name.into(), member.offset);
+            fields.push(Field { name, offset, shape, item: Self::of(item)? });
+        }
+        Ok(Self::Struct { fields, size: element.size })
+    }
+
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Simple(simple) => simple.size,
+            Self::Struct { size, .. } => *size,
+        }
+    }
+}
+
+impl Field {
+    /// The number of its items.
+    pub(super) fn count(&self) -> usize {
+        self.shape.iter().fold(1, |all, &len| all.saturating_mul(len))
+    }
+}
+
+impl fmt::Display for Dtype {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (fields, size) = match self {
+            Self::Simple(simple) => return simple.fmt(f),
+            Self::Struct { fields, size } => (fields, *size),
+        };
+        f.write_str("[")?;
+        let mut end = 0;
+        for field @ Field { name, offset, shape, item } in fields {
+            write_padding(f, offset.saturating_sub(end))?;
+            write!(f, "('{}', {item}", escaped(name))?;
+            if !shape.is_empty() {
+                let lengths: String = shape.iter().map(|len| format!("{len},")).collect();
+                write!(f, ", ({lengths})")?;
+            }
+            f.write_str("), ")?;
+            end = end.max(offset + field.count() * item.size());
+        }
+        write_padding(f, size - end)?;
+        f.write_str("]")
+    }
 }
 
 /// NumPy writes padding as a field of raw bytes without a name.
-fn padding(bytes: usize) -> Option<Field> {
-    (bytes > 0).then(|| Field { name: String::new(), dtype: plain(&format!("|V{bytes}")) })
-}
-
-fn plain(text: &str) -> DType {
-    DType::Plain(text.parse().expect("it is a type string"))
-}
-
-/// Whether two types have the same fields and numbers, in the same byte order unless `any_order`.
-pub(super) fn alike(a: &DType, b: &DType, any_order: bool) -> bool {
-    match (a, b) {
-        (DType::Plain(a), DType::Plain(b)) => {
-            let unordered = any_order || a.size_field() == 1 || a.type_char() == TypeChar::RawData;
-            (a.type_char(), a.size_field()) == (b.type_char(), b.size_field())
-                && (unordered || a.endianness() == b.endianness())
-        }
-        (DType::Array(m, a), DType::Array(n, b)) => m == n && alike(a, b, any_order),
-        (DType::Record(a), DType::Record(b)) => {
-            let same =
-                |(a, b): (&Field, &Field)| a.name == b.name && alike(&a.dtype, &b.dtype, any_order);
-            a.len() == b.len() && a.iter().zip(b).all(same)
-        }
-        _ => false,
-    }
+fn write_padding(f: &mut fmt::Formatter<'_>, bytes: usize) -> fmt::Result {
+    if bytes == 0 { Ok(()) } else { write!(f, "('', '|V{bytes}'), ") }
 }

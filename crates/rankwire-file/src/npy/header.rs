@@ -1,21 +1,17 @@
 //! The header of a `.npy` file.
 
 use std::fmt;
-use std::ops::Range;
 
-use npyz::{DType, WriteOptions, WriterBuilder};
 use rankwire_layout::{Element, Order, Selection, Shape};
 
-use super::dtype;
+use super::descr::{self, TOO_LARGE};
+use super::dtype::{self, Dtype};
+use super::frame::{self, Preamble};
+use super::limits;
+use super::literal::{self, Value};
+use super::matching::Pairing;
+use super::text::{quoted, tuple};
 use crate::error::Error;
-
-const MAGIC: &[u8] = b"\x93NUMPY";
-/// The magic string, the version, and the longest form of the text's length.
-pub(super) const PREAMBLE: usize = 12;
-/// The longest header to accept. NumPy's default limit is about a hundredth of this.
-pub(super) const LONGEST: usize = 1 << 20;
-/// The parser recurses and backtracks at every bracket. This admits six levels of structs.
-const DEEPEST: usize = 16;
 
 /// What a `.npy` file says about its array. It prints as `'<f8', shape (3, 4), C order`.
 ///
@@ -26,7 +22,7 @@ const DEEPEST: usize = 16;
 /// | A struct | A structured type with the same names and offsets |
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NpyHeader {
-    pub(super) dtype: DType,
+    pub(super) dtype: Dtype,
     shape: Vec<usize>,
     order: Order,
     pub(super) bytes: Vec<u8>,
@@ -38,7 +34,8 @@ impl NpyHeader {
     ///
     /// # Errors
     ///
-    /// If NumPy has no type like `T`, or the array is too large for a file.
+    /// If NumPy could not load the array: it has no type like `T`, or the array has over 64
+    /// dimensions or is too large.
     pub fn new<T: Element>(shape: impl AsRef<[usize]>, order: Order) -> Result<Self, Error> {
         Self::of_elements(T::SHAPE, shape.as_ref(), order)
     }
@@ -49,59 +46,40 @@ impl NpyHeader {
     }
 
     fn of_elements(element: &Shape, shape: &[usize], order: Order) -> Result<Self, Error> {
-        let (inner, item) = dtype::split_dimensions(element);
-        let shape = join_dimensions(shape, &inner, order);
-        let header = dtype::of(item).and_then(|dtype| {
-            let fortran = order == Order::Fortran;
-            let bytes = WriteOptions::new_header_only()
-                .order(if fortran { npyz::Order::Fortran } else { npyz::Order::C })
-                .dtype(dtype.clone())
-                .shape(&lengths(&shape)?)
-                .writer(Vec::new())
-                .write_header_only()
-                .map_err(|cause| cause.to_string())?;
-            Self::from_parts(dtype, shape, order, bytes)
+        let shape = join_dimensions(shape, &dtype::split_dimensions(element).0, order);
+        let header = Dtype::of(element).and_then(|dtype| {
+            limits::check(&dtype, &shape)?;
+            // Other spacing would move the arrays of files that programs have already written.
+            let fortran = if order == Order::Fortran { "True" } else { "False" };
+            let lengths: String = shape.iter().map(|len| format!("{len}, ")).collect();
+            let text =
+                format!("{{'descr': {dtype}, 'fortran_order': {fortran}, 'shape': ({lengths}), }}");
+            // This holds the text to Python's limit on nesting, and to what can be read back.
+            Self::parse(&frame::encode(&text)?)
         });
         header.map_err(|problem| Error::NotForNumpy { problem })
     }
 
-    /// Parses the start of a file, which holds the whole header unless that is damaged.
-    pub(super) fn parse(start: &[u8]) -> Result<Self, String> {
-        let Preamble { version, text: Range { start: text_start, end } } = parse_preamble(start)?;
-        let Some(text) = start.get(text_start..end) else {
-            return Err(format!("its header has {end} bytes, but the file only {}", start.len()));
+    /// Parses the start of a file, which holds the whole header unless that is damaged. It is
+    /// public for fuzzing only, and any release may change it.
+    #[doc(hidden)]
+    pub fn parse(start: &[u8]) -> Result<Self, String> {
+        let preamble = Preamble::parse(start)?;
+        // Python 2 could not write version 3.
+        let value = literal::parse(&preamble.decode(start)?, preamble.version < 3)
+            .map_err(|cause| format!("its header is damaged: {cause}"))?;
+        let [descr, fortran, shape] = entries(value)?;
+        let order = match fortran {
+            Value::Bool(false) => Order::C,
+            Value::Bool(true) => Order::Fortran,
+            _ => return Err("its 'fortran_order' is neither True nor False".into()),
         };
-        // The parser takes every version for UTF-8, which only version 3 is.
-        let text: String = match version {
-            3 => String::from_utf8_lossy(text).into_owned(),
-            _ => text.iter().copied().map(char::from).collect(),
-        };
-        check_limits(&text)?;
-        let length = (text.len() as u32).to_le_bytes();
-        let parsed =
-            npyz::NpyHeader::from_reader(&*[MAGIC, &[3, 0], &length, text.as_bytes()].concat());
-        let parsed = parsed.map_err(|cause| {
-            let cause = cause.to_string();
-            format!("its header is damaged: {}", cause.lines().next().unwrap_or_default())
-        })?;
-        if parsed.uses_pickled_array() {
-            return Err("it holds pickled Python objects".into());
-        }
-        let order = if parsed.order() == npyz::Order::C { Order::C } else { Order::Fortran };
-        let shape = parsed.shape().iter().map(|&len| len as usize).collect();
-        Self::from_parts(parsed.dtype(), shape, order, start[..end].to_vec())
-    }
+        let Value::Tuple(shape) = shape else { return Err("its 'shape' is no tuple".into()) };
+        let (dtype, shape) = (descr::dtype(&descr)?, descr::lengths(&shape)?);
 
-    fn from_parts(
-        dtype: DType,
-        shape: Vec<usize>,
-        order: Order,
-        bytes: Vec<u8>,
-    ) -> Result<Self, String> {
-        let data = dtype
-            .num_bytes()
-            .and_then(|item| shape.iter().try_fold(item, |bytes, &len| bytes.checked_mul(len)));
-        let total = data.and_then(|data| i64::try_from(data.checked_add(bytes.len())?).ok());
+        let bytes = start[..preamble.text.end].to_vec();
+        let data = dtype::array_size(dtype.size(), &shape);
+        let total = data.and_then(|data| i64::try_from(data + bytes.len()).ok());
         let file_size = total.ok_or(TOO_LARGE)? as u64;
         Ok(Self { dtype, shape, order, bytes, file_size })
     }
@@ -116,9 +94,17 @@ impl NpyHeader {
         self.order
     }
 
-    /// Whether the array is made of `T`, in this machine's byte order.
+    /// Whether the array is made of `T` as this machine's memory holds it, so that any call can
+    /// read it from [`data_start`](Self::data_start) on.
     pub fn holds<T: Element>(&self) -> bool {
-        dtype::of(T::SHAPE.innermost()).is_ok_and(|own| dtype::alike(&own, &self.dtype, false))
+        Dtype::of(T::SHAPE).is_ok_and(|own| own == self.dtype)
+    }
+
+    /// Whether [`read_npy_all`](crate::SharedFile::read_npy_all) takes the array's type for `T`.
+    /// Unlike [`holds`](Self::holds), this allows the other byte order, `bool` for `u8`, and fields
+    /// at other offsets. Neither looks at the shape.
+    pub fn is_readable_as<T: Element>(&self) -> bool {
+        Pairing::new(&self.dtype, T::SHAPE).is_ok()
     }
 
     /// The offset of the array in the file, which is the length of the header.
@@ -134,16 +120,30 @@ impl NpyHeader {
 
 impl fmt::Display for NpyHeader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, shape {}, {:?} order", self.dtype.descr(), tuple(&self.shape), self.order)
+        write!(f, "{}, shape {}, {:?} order", self.dtype, tuple(&self.shape), self.order)
     }
 }
 
-const TOO_LARGE: &str = "its shape is too large for any file";
-
-/// A shape as Python prints it.
-pub(super) fn tuple(shape: &[usize]) -> String {
-    let lengths: Vec<String> = shape.iter().map(usize::to_string).collect();
-    format!("({}{})", lengths.join(", "), if shape.len() == 1 { "," } else { "" })
+/// The values of the three keys that a header has. As in Python, the last of equal keys counts.
+fn entries(header: Value) -> Result<[Value; 3], String> {
+    let Value::Dict(entries) = header else { return Err("its header is no dictionary".into()) };
+    let (mut descr, mut fortran, mut shape) = (None, None, None);
+    for (key, value) in entries {
+        let Value::Str(key) = key else {
+            return Err("its header has a key that is no string".into());
+        };
+        match &*key {
+            "descr" => descr = Some(value),
+            "fortran_order" => fortran = Some(value),
+            "shape" => shape = Some(value),
+            _ => return Err(format!("its header has the unknown key {}", quoted(&key))),
+        }
+    }
+    Ok([
+        descr.ok_or("its header has no 'descr'")?,
+        fortran.ok_or("its header has no 'fortran_order'")?,
+        shape.ok_or("its header has no 'shape'")?,
+    ])
 }
 
 /// Joins the dimensions of an array with the `inner` ones of its elements. Those vary fastest, so
@@ -153,64 +153,4 @@ pub(super) fn join_dimensions(outer: &[usize], inner: &[usize], order: Order) ->
         Order::C => [outer, inner].concat(),
         Order::Fortran => inner.iter().rev().chain(outer).copied().collect(),
     }
-}
-
-/// The lengths of a shape as `u64`, or an error if the product of those above zero overflows.
-fn lengths(shape: &[usize]) -> Result<Vec<u64>, String> {
-    shape.iter().try_fold(1_usize, |all, &len| all.checked_mul(len.max(1))).ok_or(TOO_LARGE)?;
-    Ok(shape.iter().map(|&len| len as u64).collect())
-}
-
-/// What the first [`PREAMBLE`] bytes of a file say.
-pub(super) struct Preamble {
-    version: u8,
-    /// Where the header's text lies in the file.
-    pub(super) text: Range<usize>,
-}
-
-pub(super) fn parse_preamble(start: &[u8]) -> Result<Preamble, String> {
-    let (version, text_start, len) = match start.strip_prefix(MAGIC) {
-        Some(&[1, 0, a, b, ..]) => (1, 10, u16::from_le_bytes([a, b]).into()),
-        Some(&[version @ (2 | 3), 0, a, b, c, d, ..]) => {
-            (version, 12, u32::from_le_bytes([a, b, c, d]) as usize)
-        }
-        Some(&[major, minor, _, _, _, _, ..]) => {
-            return Err(format!("its header is of version {major}.{minor}, not 1.0, 2.0 or 3.0"));
-        }
-        Some(_) => return Err(format!("it ends within its header, after {} bytes", start.len())),
-        None if start.is_empty() => return Err("it is empty, and no .npy file".into()),
-        None if start.starts_with(b"PK") => {
-            return Err("it is a zip archive such as .npz, and no .npy file: unzip it".into());
-        }
-        None => return Err("it does not start like a .npy file".into()),
-    };
-    if len > LONGEST {
-        return Err(format!("its header has {len} bytes, and the limit is {LONGEST}"));
-    }
-    Ok(Preamble { version, text: text_start..text_start + len })
-}
-
-/// Refuses what would overflow the parser's stack or its arithmetic.
-fn check_limits(text: &str) -> Result<(), String> {
-    let (mut depth, mut quote, mut escaped) = (0_usize, None, false);
-    // Collects the unquoted text at bracket depth 2, where the only numbers are the shape's.
-    let mut shape = String::new();
-    for character in text.chars() {
-        match (quote, character) {
-            (Some(_), _) if escaped => escaped = false,
-            (Some(_), '\\') => escaped = true,
-            (Some(open), _) => quote = quote.filter(|_| character != open),
-            (None, '\'' | '"') => quote = Some(character),
-            (None, '(' | '[' | '{') => depth += 1,
-            (None, ')' | ']' | '}') => depth = depth.saturating_sub(1),
-            (None, _) if depth == 2 => shape.push(character),
-            (None, _) => {}
-        }
-        if depth > DEEPEST {
-            return Err(format!("its header nests more than {DEEPEST} deep"));
-        }
-    }
-    let numbers = shape.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
-    let shape: Result<Vec<usize>, _> = numbers.map(str::parse).collect();
-    lengths(&shape.map_err(|_| TOO_LARGE)?).map(drop)
 }

@@ -1,15 +1,27 @@
 //! Arrays in NumPy's `.npy` format: a header, and then the elements as a raw file has them.
 
+mod descr;
 mod dtype;
+mod frame;
 mod header;
+mod limits;
+mod literal;
+mod matching;
 mod placement;
+mod simple;
+mod swap;
+mod text;
 
 use rankwire_engine::Call;
 use rankwire_layout::{Element, Selection};
 use rankwire_sieve::hooks::{Direction, Request};
 use rankwire_sieve::{self as sieve, SievedFile, Stats, View};
 
+use self::frame::{PREAMBLE, Preamble};
 pub use self::header::NpyHeader;
+use self::matching::Pairing;
+use self::swap::Swaps;
+use self::text::brief;
 use crate::agreement::{ROOT, agree, agree_on};
 use crate::error::Error;
 use crate::file::SharedFile;
@@ -24,13 +36,15 @@ impl SharedFile {
     ///
     /// # Errors
     ///
-    /// As for [`write_all`](Self::write_all), and if NumPy has no type like `T`.
+    /// As for [`write_all`](Self::write_all), and as for [`NpyHeader::new`] if NumPy could not
+    /// load the array.
     pub fn write_npy_all<T: Element>(
         &mut self,
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let header = agree(&self.group, "write_npy_all", NpyHeader::of(selection))?;
+        let header = NpyHeader::of(selection).map_err(|cause| self.npy_error(cause.to_string()));
+        let header = agree(&self.group, "write_npy_all", header)?;
         let request = Request::selected(header.data_start(), selection, data, Direction::Write);
         let stats = self.write_collectively(
             "write_npy_all",
@@ -47,20 +61,24 @@ impl SharedFile {
     /// A block may be in either order, whatever the file's is. An index list selects from the
     /// flattened array, of any shape.
     ///
+    /// Numbers may be in either byte order, `bool` is read as `u8`, and the fields of a struct are
+    /// matched by name. No number is converted to another type, and no field is left out.
+    ///
     /// # Errors
     ///
     /// As for [`read_npy_header_all`](Self::read_npy_header_all), and if the array differs from a member's
-    /// selection in element type, byte order or shape. The error names both sides.
+    /// selection in element type or shape. The error names both sides.
     pub fn read_npy_all<T: Element>(
         &mut self,
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
         let found = self.header("read_npy_all")?;
-        let request = agree(&self.group, "read_npy_all", self.request(&found, selection, data))?;
+        let planned = self.plan_read(&found, selection, data);
+        let (request, swaps) = agree(&self.group, "read_npy_all", planned)?;
         let stats = self.read_collectively("read_npy_all", Call::default(), Ok(request), data)?;
         let whole = match stats.missing_bytes() {
-            0 => Ok(stats),
+            0 => swaps.apply(selection.memory(), data).map(|()| stats).map_err(Error::from),
             _ => Err(self.npy_error("it was cut short while it was being read".into())),
         };
         agree(&self.group, "read_npy_all", whole)
@@ -96,6 +114,7 @@ impl SharedFile {
         let header = NpyHeader::parse(&start).map_err(|problem| self.npy_error(problem))?;
         let ([size], needed) = (size, header.file_size());
         if size < needed {
+            let header = brief(header);
             let problem =
                 format!("it is cut short: {header} needs {needed} bytes, but it has {size}");
             return Err(self.npy_error(problem));
@@ -103,18 +122,28 @@ impl SharedFile {
         Ok(header)
     }
 
-    fn request<T: Element>(
+    /// The request that puts each number in its place in `data`, and those to reverse there.
+    fn plan_read<T: Element>(
         &self,
         found: &NpyHeader,
         selection: &Selection,
         data: &[T],
-    ) -> Result<Request, Error> {
-        let same_order = placement::has_same_order(found, &NpyHeader::of(selection)?, selection);
-        let same_order = same_order.map_err(|problem| self.npy_error(problem))?;
-        let request = Request::selected(found.data_start(), selection, data, Direction::Read)?;
-        let Some(block) = selection.block().filter(|_| !same_order) else { return Ok(request) };
-        let (file, memory) = placement::transposed(selection, block, found.order())?;
-        Ok(Request::new(&View::new(found.data_start(), &file)?, 0, &memory, Direction::Read)?)
+    ) -> Result<(Request, Swaps), Error> {
+        let refuse = |problem| self.npy_error(problem);
+        let pairing = Pairing::new(&found.dtype, selection.element()).map_err(refuse)?;
+        let same_order = placement::has_same_order(found, selection).map_err(refuse)?;
+        let start = found.data_start();
+        // This also checks that `data` fits the selection.
+        let direct = Request::selected(start, selection, data, Direction::Read)?;
+        let swaps = if pairing.has_swapped() { pairing.swaps() } else { Swaps::default() };
+        let (file, memory) = match selection.block() {
+            Some(block) if !same_order => {
+                placement::transposed(selection, block, found.order(), pairing.layouts()?)?
+            }
+            _ if pairing.has_same_offsets() => return Ok((direct, swaps)),
+            _ => placement::rebuilt(selection, &pairing.layouts()?)?,
+        };
+        Ok((Request::new(&View::new(start, &file)?, 0, &memory, Direction::Read)?, swaps))
     }
 
     fn npy_error(&self, problem: String) -> Error {
@@ -135,7 +164,6 @@ fn read_start(file: &mut SievedFile) -> Result<Vec<u8>, sieve::Error> {
         bytes.truncate(stats.useful_bytes() as usize);
         Ok(bytes)
     };
-    let preamble = read(header::PREAMBLE)?;
-    header::parse_preamble(&preamble)
-        .map_or(Ok(preamble), |found| read(found.text.end.max(header::PREAMBLE)))
+    let preamble = read(PREAMBLE)?;
+    Preamble::parse(&preamble).map_or(Ok(preamble), |found| read(found.text.end.max(PREAMBLE)))
 }

@@ -1,5 +1,9 @@
 //! `.npy` files against real NumPy, in both directions.
 
+mod conversion;
+mod headers;
+mod limits;
+
 use std::process::Command;
 use std::{env, fs};
 
@@ -186,7 +190,7 @@ fn another_array_or_a_damaged_file_is_an_error_that_names_both_sides(world: &Gro
         r#"
 import struct
 good = count(3, 4).astype('<f8')
-for name, array in dict(good=good, single=good.astype('<f4'), swapped=good.astype('>f8'), tall=good.T.copy(),
+for name, array in dict(good=good, single=good.astype('<f4'), tall=good.T.copy(),
         fortran=np.asfortranarray(good), cells=cells, objects=np.array([None])).items():
     np.save(open(name, 'wb'), array)
 np.savez(open('archive', 'wb'), good)
@@ -203,7 +207,6 @@ for name, data in dict(short=whole[:-1], headless=whole[:50], stump=whole[:7], r
     let mut data = vec![0.0; expected.len()];
     for (name, phrases) in [
         ("single", &["'<f4'", "f64", "'<f8'"][..]),
-        ("swapped", &["'>f8'", "'<f8'", "byte order"]),
         ("tall", &["shape (4, 3)", "shape (3, 4)"]),
         ("cells", &["'flow'", "f64"]),
         ("objects", &["pickled"]),

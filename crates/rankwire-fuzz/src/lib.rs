@@ -14,6 +14,8 @@ pub mod layout;
 pub mod manifest;
 mod memory;
 pub mod metadata;
+#[cfg(feature = "npy")]
+pub mod npy;
 pub mod skeleton;
 mod values;
 

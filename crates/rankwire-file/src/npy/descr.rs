@@ -46,7 +46,8 @@ impl Typed {
     /// An array of this, as `numpy.dtype((self, shape))` makes.
     fn repeated(mut self, shape: &Value) -> Result<Self, String> {
         let outer = match shape {
-            Value::Tuple(values) | Value::List(values) => lengths(values)?,
+            Value::Tuple(values) => lengths(values)?,
+            Value::List(values) if !values.is_empty() => lengths(values)?,
             length => lengths(std::slice::from_ref(length))?,
         };
         if let (Value::Int(_), Dtype::Simple(simple), []) = (shape, &self.item, &*self.shape)
@@ -125,8 +126,9 @@ fn from_part(text: &str) -> Result<Typed, String> {
     let (order, rest) = text.split_at(text.starts_with(['<', '>', '=', '|']).into());
     let code = rest.trim_start_matches(|c: char| c.is_ascii_digit() || "(), ".contains(c));
     let simple = |text: &str| Ok(Typed::single(Dtype::Simple(Simple::parse(text)?)));
-    match literal::parse(&rest[..rest.len() - code.len()], false) {
-        Ok(shape) if !code.is_empty() => simple(&[order, code].concat())?.repeated(&shape),
+    let shape = &rest[..rest.len() - code.len()];
+    match (!shape.is_empty() && !code.is_empty()).then(|| literal::parse(shape, false)) {
+        Some(Ok(shape)) => simple(&[order, code].concat())?.repeated(&shape),
         _ => simple(text),
     }
 }

@@ -73,7 +73,7 @@ impl Simple {
         }
         let found = Self::named(text).or_else(|| Self::time(code)).or_else(|| Self::coded(code));
         let mut found =
-            found.ok_or_else(|| format!("{} is no type that NumPy knows", quoted(text)))?;
+            found.ok_or_else(|| format!("its header has the unknown type {}", quoted(text)))?;
         let other_order = if BIG_ENDIAN_MACHINE { '<' } else { '>' };
         found.swapped = found.has_order() && text.starts_with(other_order);
         Ok(found)
@@ -97,8 +97,8 @@ impl Simple {
     fn time(code: &str) -> Option<Self> {
         let (name, unit) = code.split_at(code.find('[').unwrap_or(code.len()));
         let kind = match name {
-            "M" | "M8" | "datetime64" => 'M',
-            "m" | "m8" | "timedelta64" => 'm',
+            "M8" | "datetime64" => 'M',
+            "m8" | "timedelta64" => 'm',
             _ => return None,
         };
         let inside = unit.strip_prefix('[').and_then(|unit| unit.strip_suffix(']'));
@@ -113,10 +113,11 @@ impl Simple {
         let letter = chars.next()?;
         let len = match chars.as_str() {
             "" => None,
-            digits => Some(digits.parse::<usize>().ok()?),
+            digits => Some(digits.trim_ascii_start().parse::<usize>().ok()?),
         };
         match (letter, len) {
             ('S' | 'a', _) => Some(Self::native('S', len.unwrap_or(0))),
+            ('M' | 'm', None) => Some(Self::native(letter, 8)),
             ('c', None) => Some(Self::native('S', 1)),
             ('U', _) => Some(Self::native('U', len.unwrap_or(0).checked_mul(4)?)),
             ('V', _) => Some(Self::native('V', len.unwrap_or(0))),

@@ -121,7 +121,7 @@ for name, text in dict(
     array=header("('<f8', (2,))", shape='(2,)'), object=header("[('a', [('b', '|O')])]"),
     repeated=header('[' + many + "('7','b')]"), lengths=header(shape='(' + '1,' * 500000 + '5)'),
     name=header(repr('x' * 500000)), utf8=header("[('?', '<f8')]").encode().replace(b'?', b'\xe9'),
-    suffix=header(shape='(2L, 2L)'),
+    shapeless=header("[('a', '<f8', [])]"), suffix=header(shape='(2L, 2L)'),
 ).items():
     write(name, text, version=3 if name in ['utf8', 'suffix'] else 2)
     try: np.load(name)
@@ -153,16 +153,17 @@ for name, text in dict(
         ("negative", "negative length -2"),
         ("digits", "too large"),
         ("hollow", "cut short"),
-        ("unknown", "'<f7' is no type"),
-        ("prefixed", "'<float64' is no type"),
+        ("unknown", "unknown type '<f7'"),
+        ("prefixed", "unknown type '<float64'"),
         ("none", "neither a string nor a list"),
         ("stub", "a name, a type and perhaps a shape"),
         ("array", "is itself an array"),
         ("object", "pickled"),
         ("repeated", "two fields named '7'"),
         ("lengths", "cut short"),
-        ("name", "is no type"),
+        ("name", "unknown type 'xxx"),
         ("utf8", "UTF-8"),
+        ("shapeless", "no whole number"),
         ("suffix", "but found \"2L"),
     ] {
         let mut data = before.clone();

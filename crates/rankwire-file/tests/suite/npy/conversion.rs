@@ -32,8 +32,8 @@ fn check_every_way<T: Element + Default + PartialEq + Debug>(
 ) -> Result<()> {
     for order in [Order::C, Order::Fortran] {
         check(world, name, (&[3, 4, 5], order), &value)?;
+        check(world, &format!("{name}-fortran"), (&[3, 4, 5], order), &value)?;
     }
-    check(world, &format!("{name}-fortran"), (&[3, 4, 5], Order::C), &value)?;
 
     let own = (0..60).rev().skip(world.rank()?).step_by(world.size());
     let slots: Vec<_> = own.map(|index| (index % 7 != 3).then_some(index)).collect();

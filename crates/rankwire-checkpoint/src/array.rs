@@ -4,7 +4,6 @@ use rankwire_file::layout::{Element, Selection};
 use rankwire_file::{self as file, NpyHeader, SharedFile, View};
 
 use crate::collective::Collective;
-use crate::coverage;
 use crate::entry::EntryWriter;
 use crate::error::{Error, ErrorKind};
 use crate::manifest::Entry;
@@ -22,7 +21,10 @@ pub(crate) fn write<T: Element>(
     let header = call.agree(header)?;
     // Two builds can lay out a struct differently.
     call.compare(&header.to_string())?;
-    coverage::check::<T>(call, name, selection)?;
+    file::check_coverage(call.group, selection).map_err(|error| match error {
+        file::Error::Coverage { .. } => Error::invalid(format_args!("{name:?}: {error}")),
+        error => Error::of_file(error),
+    })?;
 
     let mut sink = entry.create("npy", header.file_size())?;
     let mut file = SharedFile::create(call.group, sink.path()).map_err(Error::of_file)?;

@@ -60,7 +60,6 @@
 mod array;
 mod checksum;
 mod collective;
-mod coverage;
 mod draft;
 mod entry;
 mod error;

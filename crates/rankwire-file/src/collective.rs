@@ -2,17 +2,19 @@
 
 use rankwire_engine::{Call, Operation};
 use rankwire_layout::{Element, Layout, Selection};
-use rankwire_sieve::hooks::{Direction, Request, record_start, whole, with_request};
+use rankwire_sieve::hooks::{Direction, Request, whole, with_request};
 use rankwire_sieve::{self as sieve, Stats, View};
 
 use crate::agreement::{agree, agree_on};
+use crate::compare::Compared;
 use crate::error::Error;
 use crate::exchange::{self, ExchangeContext, Transferred, UserBuffer};
 use crate::file::SharedFile;
+use crate::header_guard::ArrayAt;
 use crate::plan::{Domains, FilePart, InterleavedRanks, Share};
 
 /// This member's request, or the error from building it.
-type RequestOrError = Result<Request, sieve::Error>;
+type RequestOrError = Result<Request, Error>;
 
 /// The result of the two-phase step of a call on one rank.
 struct TwoPhase {
@@ -30,7 +32,9 @@ struct TwoPhase {
 /// # Errors
 ///
 /// The same on every member: if they call different methods, if the data of any of them does not
-/// fit its selection or layout, or if the file system fails any of them.
+/// fit its selection or layout, or if the file system fails any of them. Except in the `_at_all`
+/// calls, their selections must also be of one array: of one element type and length and, among the
+/// blocks that are not empty, of one shape and order.
 impl SharedFile {
     /// Reads a selection of the array at the start of the file. Collective.
     pub fn read_all<T: Element>(
@@ -38,8 +42,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let request = Request::selected(0, selection, data, Direction::Read);
-        self.read_collectively("read_all", same_array(selection), request, data)
+        self.read_array("read_all", ArrayAt::Record(0), selection, data)
     }
 
     /// Writes a selection of the array at the start of the file. Collective.
@@ -48,8 +51,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let request = Request::selected(0, selection, data, Direction::Write);
-        self.write_collectively("write_all", same_array(selection), request, data)
+        self.write_array("write_all", ArrayAt::Record(0), selection, data)
     }
 
     /// Reads a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -60,9 +62,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let request = record_start(record, selection)
-            .and_then(|start| Request::selected(start, selection, data, Direction::Read));
-        self.read_collectively("read_record_all", same_array(selection), request, data)
+        self.read_array("read_record_all", ArrayAt::Record(record), selection, data)
     }
 
     /// Writes a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -73,9 +73,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let request = record_start(record, selection)
-            .and_then(|start| Request::selected(start, selection, data, Direction::Write));
-        self.write_collectively("write_record_all", same_array(selection), request, data)
+        self.write_array("write_record_all", ArrayAt::Record(record), selection, data)
     }
 
     /// Reads a selection of the array that starts at byte `start` of the file. Collective. Members
@@ -86,8 +84,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let request = Request::selected(start, selection, data, Direction::Read);
-        self.read_collectively("read_at_all", Call::default(), request, data)
+        self.read_array("read_at_all", ArrayAt::Byte(start), selection, data)
     }
 
     /// Writes a selection of the array that starts at byte `start` of the file. Collective. Members
@@ -98,8 +95,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let request = Request::selected(start, selection, data, Direction::Write);
-        self.write_collectively("write_at_all", Call::default(), request, data)
+        self.write_array("write_at_all", ArrayAt::Byte(start), selection, data)
     }
 
     /// Fills `data` from a view (`MPI_File_read_at_all`). `offset` counts the bytes that the view
@@ -111,7 +107,7 @@ impl SharedFile {
         data: &mut [T],
     ) -> Result<Stats, Error> {
         let request = whole(data).and_then(|all| Request::new(view, offset, &all, Direction::Read));
-        self.read_collectively("read_view_all", Call::default(), request, data)
+        self.read_collectively("read_view_all", Call::default(), request.map_err(Error::from), data)
     }
 
     /// Writes `data` through a view (`MPI_File_write_at_all`). `offset` counts the bytes that the
@@ -124,7 +120,12 @@ impl SharedFile {
     ) -> Result<Stats, Error> {
         let request =
             whole(data).and_then(|all| Request::new(view, offset, &all, Direction::Write));
-        self.write_collectively("write_view_all", Call::default(), request, data)
+        self.write_collectively(
+            "write_view_all",
+            Call::default(),
+            request.map_err(Error::from),
+            data,
+        )
     }
 
     /// Like [`read_view_all`](Self::read_view_all), into the bytes of `data` that `memory`
@@ -137,7 +138,12 @@ impl SharedFile {
         data: &mut [T],
     ) -> Result<Stats, Error> {
         let request = Request::new(view, offset, memory, Direction::Read);
-        self.read_collectively("read_layout_all", Call::default(), request, data)
+        self.read_collectively(
+            "read_layout_all",
+            Call::default(),
+            request.map_err(Error::from),
+            data,
+        )
     }
 
     /// Like [`write_view_all`](Self::write_view_all), from the bytes of `data` that `memory`
@@ -150,44 +156,82 @@ impl SharedFile {
         data: &[T],
     ) -> Result<Stats, Error> {
         let request = Request::new(view, offset, memory, Direction::Write);
-        self.write_collectively("write_layout_all", Call::default(), request, data)
+        self.write_collectively(
+            "write_layout_all",
+            Call::default(),
+            request.map_err(Error::from),
+            data,
+        )
     }
 }
 
 impl SharedFile {
-    pub(crate) fn read_collectively<T: Element>(
+    fn read_array<T: Element>(
         &mut self,
         name: &'static str,
-        call: Call<'_>,
+        at: ArrayAt,
+        selection: &Selection,
+        data: &mut [T],
+    ) -> Result<Stats, Error> {
+        let start = self.header_guard.start_of(self.path(), at, selection, Direction::Read);
+        let request =
+            start.and_then(|start| Ok(Request::selected(start, selection, data, Direction::Read)?));
+        self.read_collectively(name, compared(at, selection), request, data)
+    }
+
+    fn write_array<T: Element>(
+        &mut self,
+        name: &'static str,
+        at: ArrayAt,
+        selection: &Selection,
+        data: &[T],
+    ) -> Result<Stats, Error> {
+        let start = self.header_guard.start_of(self.path(), at, selection, Direction::Write);
+        let written = start.as_ref().ok().copied();
+        let request = start
+            .and_then(|start| Ok(Request::selected(start, selection, data, Direction::Write)?));
+        let stats = self.write_collectively(name, compared(at, selection), request, data)?;
+        written.into_iter().for_each(|start| self.header_guard.written(start, selection));
+        Ok(stats)
+    }
+
+    pub(crate) fn read_collectively<'a, T: Element>(
+        &mut self,
+        name: &'static str,
+        compared: impl Into<Compared<'a>>,
         request: RequestOrError,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let ready = self.file.check(Direction::Read).and(request).map_err(Error::from);
+        let compared = compared.into();
+        let ready = self.file.check(Direction::Read).map_err(Error::from).and(request);
         let ready =
             ready.and_then(|request| Ok((UserBuffer::target(request.memory(), data)?, request)));
-        let (memory, request) = agree_on(&self.group, name, call, ready)?;
-        let outcome =
-            self.exchange::<T>(name, &request, memory)?.and_then(|TwoPhase { stats, served }| {
+        let (memory, request) = agree_on(&self.group, name, compared.call, ready)?;
+        let outcome = self.exchange::<T>(name, compared, &request, memory)?.and_then(
+            |TwoPhase { stats, served }| {
                 Ok(if served { stats } else { stats + self.file.read_request(request, data)? })
-            });
+            },
+        );
         agree(&self.group, name, outcome)
     }
 
-    pub(crate) fn write_collectively<T: Element>(
+    pub(crate) fn write_collectively<'a, T: Element>(
         &mut self,
         name: &'static str,
-        call: Call<'_>,
+        compared: impl Into<Compared<'a>>,
         request: RequestOrError,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let ready = self.file.check(Direction::Write).and(request).map_err(Error::from);
+        let compared = compared.into();
+        let ready = self.file.check(Direction::Write).map_err(Error::from).and(request);
         let ready =
             ready.and_then(|request| Ok((UserBuffer::source(request.memory(), data)?, request)));
-        let (memory, request) = agree_on(&self.group, name, call, ready)?;
-        let outcome =
-            self.exchange::<T>(name, &request, memory)?.and_then(|TwoPhase { stats, served }| {
+        let (memory, request) = agree_on(&self.group, name, compared.call, ready)?;
+        let outcome = self.exchange::<T>(name, compared, &request, memory)?.and_then(
+            |TwoPhase { stats, served }| {
                 Ok(if served { stats } else { stats + self.file.write_request(request, data)? })
-            });
+            },
+        );
         agree(&self.group, name, outcome)
     }
 
@@ -196,6 +240,7 @@ impl SharedFile {
     fn exchange<T: Element>(
         &mut self,
         name: &'static str,
+        compared: Compared<'_>,
         request: &Request,
         memory: UserBuffer<'_>,
     ) -> Result<Result<TwoPhase, sieve::Error>, Error> {
@@ -208,7 +253,9 @@ impl SharedFile {
         let independent = memory.direction() == Direction::Read
             && (!part.is_ascending() || part.prefers_independent_read(settings, gap));
         let span = if independent { 0..0 } else { request.span() };
-        let spans = group.all_gather(&[[span.start, span.end]])?;
+        let gathered = group.all_gather(&[[span.start, span.end, compared.shape_hash()]])?;
+        compared.check_shapes(group, name, gathered.iter().map(|&[_, _, shape]| shape))?;
+        let spans = gathered.into_iter().map(|[start, end, _]| [start, end]).collect();
         let Some(interleaved) = InterleavedRanks::find(spans, rank, settings.always_exchange)
         else {
             return Ok(Ok(TwoPhase { stats: Stats::default(), served: false }));
@@ -240,8 +287,10 @@ impl SharedFile {
     }
 }
 
-/// The arguments to compare when all members must select from the same array. An index list has no
-/// shape, so only the element type and the length of the array are compared.
-fn same_array(selection: &Selection) -> Call<'static> {
-    Call { element: Some(selection.element()), len: Some(selection.array_len()), ..Call::default() }
+/// Arrays at bytes of the members' choice may all differ.
+fn compared(at: ArrayAt, selection: &Selection) -> Compared<'_> {
+    match at {
+        ArrayAt::Record(_) => Compared::same_array(selection),
+        ArrayAt::Byte(_) => Call::default().into(),
+    }
 }

@@ -1,5 +1,6 @@
 //! What can go wrong.
 
+use std::cmp::Ordering;
 use std::io;
 use std::path::PathBuf;
 
@@ -64,6 +65,24 @@ pub enum Error {
     NotShared {
         /// The path.
         path: PathBuf,
+    },
+
+    /// The members' selections do not hold each element of their array exactly once.
+    #[error(
+        "each element needs exactly one writer: the array has {array_len}, and the ranks select \
+         {selected}, {}",
+        match selected.cmp(array_len) {
+            Ordering::Less => "which leaves holes",
+            Ordering::Equal => "but some twice and others never",
+            Ordering::Greater => "so they overlap",
+        }
+    )]
+    #[non_exhaustive]
+    Coverage {
+        /// The elements of the array.
+        array_len: u64,
+        /// The elements of all selections together.
+        selected: u64,
     },
 
     /// An option has a value that it cannot take.

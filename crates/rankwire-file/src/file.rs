@@ -12,6 +12,7 @@ use rankwire_sieve::{self as sieve, SievedFile, Storage};
 use crate::agreement::{ROOT, agree, agree_on};
 use crate::error::Error;
 use crate::exchange::Scratch;
+use crate::header_guard::HeaderGuard;
 use crate::locks::probe_locks;
 use crate::options::Options;
 use crate::plan::Settings;
@@ -33,6 +34,7 @@ pub struct SharedFile {
     pub(crate) file: SievedFile,
     pub(crate) settings: Settings,
     pub(crate) scratch: Scratch,
+    pub(crate) header_guard: HeaderGuard,
     options: Options,
     hosts: Rc<Hosts>,
 }
@@ -157,6 +159,7 @@ impl SharedFile {
     /// member. Collective, with the same size on all.
     pub fn resize(&mut self, size: u64) -> Result<(), Error> {
         agree_on(&self.group, "resize", Call::detailed(&format!("{size} bytes")), Ok(()))?;
+        self.header_guard.cut_to(size);
         self.on_root("resize", |file| file.resize(size))
     }
 
@@ -233,8 +236,8 @@ impl Opening {
             agree(&group, name, if not_shared { Err(Error::NotShared { path }) } else { Ok(()) })?;
         }
         let (rank, settings) = (group.rank()?, Settings::new(&options, &hosts, local));
-        let scratch = Scratch::default();
-        Ok(SharedFile { group, rank, file, settings, scratch, options, hosts })
+        let (scratch, header_guard) = Default::default();
+        Ok(SharedFile { group, rank, file, settings, scratch, header_guard, options, hosts })
     }
 }
 

@@ -2,10 +2,12 @@
 
 use rankwire_engine::note_activity;
 use rankwire_layout::{Element, Layout, Selection};
+use rankwire_sieve::hooks::Direction;
 use rankwire_sieve::{SievedFile, Stats, View};
 
 use crate::error::Error;
 use crate::file::SharedFile;
+use crate::header_guard::ArrayAt;
 
 /// Independent reads and writes, as those of a [`SievedFile`](rankwire_sieve::SievedFile). They
 /// send no messages, and their errors are this rank's own.
@@ -16,12 +18,12 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        Ok(self.sieve().read(selection, data)?)
+        self.read_one(ArrayAt::Record(0), selection, data)
     }
 
     /// Writes a selection of the array at the start of the file.
     pub fn write<T: Element>(&mut self, selection: &Selection, data: &[T]) -> Result<Stats, Error> {
-        Ok(self.sieve().write(selection, data)?)
+        self.write_one(ArrayAt::Record(0), selection, data)
     }
 
     /// Reads a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -31,7 +33,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        Ok(self.sieve().read_record(record, selection, data)?)
+        self.read_one(ArrayAt::Record(record), selection, data)
     }
 
     /// Writes a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -41,7 +43,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        Ok(self.sieve().write_record(record, selection, data)?)
+        self.write_one(ArrayAt::Record(record), selection, data)
     }
 
     /// Reads a selection of the array that starts at byte `start` of the file.
@@ -51,7 +53,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        Ok(self.sieve().read_at(start, selection, data)?)
+        self.read_one(ArrayAt::Byte(start), selection, data)
     }
 
     /// Writes a selection of the array that starts at byte `start` of the file.
@@ -61,7 +63,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        Ok(self.sieve().write_at(start, selection, data)?)
+        self.write_one(ArrayAt::Byte(start), selection, data)
     }
 
     /// Fills `data` from a view. `offset` counts the bytes that the view shows.
@@ -104,6 +106,28 @@ impl SharedFile {
         data: &[T],
     ) -> Result<Stats, Error> {
         Ok(self.sieve().write_layout(view, offset, memory, data)?)
+    }
+
+    fn read_one<T: Element>(
+        &mut self,
+        at: ArrayAt,
+        selection: &Selection,
+        data: &mut [T],
+    ) -> Result<Stats, Error> {
+        let start = self.header_guard.start_of(self.path(), at, selection, Direction::Read)?;
+        Ok(self.sieve().read_at(start, selection, data)?)
+    }
+
+    fn write_one<T: Element>(
+        &mut self,
+        at: ArrayAt,
+        selection: &Selection,
+        data: &[T],
+    ) -> Result<Stats, Error> {
+        let start = self.header_guard.start_of(self.path(), at, selection, Direction::Write)?;
+        let stats = self.sieve().write_at(start, selection, data)?;
+        self.header_guard.written(start, selection);
+        Ok(stats)
     }
 
     /// A rank that reads or writes between its polls is not stalled.

@@ -36,7 +36,11 @@
 //! | Any view, with scattered memory | [`write_layout_all`](SharedFile::write_layout_all) | [`write_layout`](SharedFile::write_layout) |
 //!
 //! Each has a twin that reads, and returns this rank's [`Stats`]. Independent calls are those of
-//! the [`sieve`].
+//! the [`sieve`]. [`write_npy_record_all`](SharedFile::write_npy_record_all) fills a NumPy array in
+//! steps, and [`check_coverage`] tells whether the ranks' selections leave holes or overlap.
+//!
+//! Once a `SharedFile` has written or read a `.npy` header, it refuses the calls for raw arrays that
+//! would take the header for data.
 //!
 //! # How a collective call works
 //!
@@ -64,15 +68,20 @@
 
 mod agreement;
 mod collective;
+mod compare;
+mod coverage;
 mod error;
 mod exchange;
 mod file;
+mod header_guard;
 mod independent;
 mod locks;
 mod npy;
+mod npy_records;
 mod options;
 mod plan;
 
+pub use coverage::check_coverage;
 pub use error::Error;
 pub use file::SharedFile;
 pub use npy::NpyHeader;

@@ -25,6 +25,7 @@ use self::text::brief;
 use crate::agreement::{ROOT, agree, agree_on};
 use crate::error::Error;
 use crate::file::SharedFile;
+use crate::header_guard::HeaderGuard;
 
 /// NumPy arrays. [`NpyHeader`] says what each kind of element becomes.
 impl SharedFile {
@@ -49,10 +50,10 @@ impl SharedFile {
         let stats = self.write_collectively(
             "write_npy_all",
             Call::detailed(&header.to_string()),
-            request,
+            request.map_err(Error::from),
             data,
         )?;
-        self.on_root("write_npy_all", |file| write_header(file, &header))?;
+        self.put_header("write_npy_all", &header)?;
         Ok(stats)
     }
 
@@ -100,8 +101,15 @@ impl SharedFile {
     /// This is for an array that is written in several calls, or whose shape a selection does not
     /// know. Its elements go from [`NpyHeader::data_start`] on, before or after this call.
     pub fn write_npy_header_all(&mut self, header: &NpyHeader) -> Result<(), Error> {
-        agree_on(&self.group, "write_npy_header_all", Call::detailed(&header.to_string()), Ok(()))?;
-        self.on_root("write_npy_header_all", |file| write_header(file, header))
+        let room = self.header_guard.check_room(self.path(), header.data_start());
+        agree_on(&self.group, "write_npy_header_all", Call::detailed(&header.to_string()), room)?;
+        self.put_header("write_npy_header_all", header)
+    }
+
+    fn put_header(&mut self, name: &'static str, header: &NpyHeader) -> Result<(), Error> {
+        self.on_root(name, |file| write_header(file, header))?;
+        self.header_guard = HeaderGuard::with_header(header.data_start());
+        Ok(())
     }
 
     /// The root reads and broadcasts the header, and every member parses it, so all fail alike.
@@ -119,6 +127,7 @@ impl SharedFile {
                 format!("it is cut short: {header} needs {needed} bytes, but it has {size}");
             return Err(self.npy_error(problem));
         }
+        self.header_guard = HeaderGuard::with_header(header.data_start());
         Ok(header)
     }
 

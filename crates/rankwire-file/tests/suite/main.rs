@@ -1,5 +1,6 @@
 //! Shared files on real MPI.
 
+mod arrays;
 mod collective;
 mod faults;
 mod lifecycle;

@@ -1,61 +1,40 @@
 //! System calls on behalf of one request: continued when cut short, counted, and under its lock.
 
-use std::fmt;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
-use std::path::PathBuf;
 
 use crate::error::Error;
+use crate::handle::{Handle, Locks};
 use crate::stats::Stats;
-use crate::storage::{Lock, Storage};
-
-/// Whether the storage grants locks, as far as we have seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Locks {
-    Untried,
-    Granted,
-    Missing,
-}
-
-/// Storage, and what is known about it.
-pub(crate) struct Handle {
-    pub(crate) storage: Box<dyn Storage>,
-    pub(crate) path: PathBuf,
-    pub(crate) locks: Locks,
-}
-
-impl fmt::Debug for Handle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.fmt(f)
-    }
-}
-
-impl Handle {
-    pub(crate) fn failure(&self, operation: &'static str, cause: io::Error) -> Error {
-        Error::File { path: self.path.clone(), operation, cause }
-    }
-}
+use crate::storage::Lock;
 
 /// A series of system calls. It holds at most one lock, and never leaves it behind.
 #[derive(Debug)]
 pub struct Access<'a> {
     handle: &'a mut Handle,
     held: Option<Range<u64>>,
+    /// Whether this host's cache of the file has been refreshed in this series.
+    is_fresh: bool,
     stats: Stats,
 }
 
 impl<'a> Access<'a> {
     pub(crate) fn new(handle: &'a mut Handle) -> Self {
-        Self { handle, held: None, stats: Stats::default() }
+        Self { handle, held: None, is_fresh: false, stats: Stats::default() }
     }
 
     /// Fills `buffer` from `offset` on, and returns fewer bytes only at the end of the file.
     pub fn read(&mut self, offset: u64, buffer: &mut [u8]) -> Result<usize, Error> {
+        // Taking a lock has refreshed the cache already.
+        if !self.is_fresh && self.held.is_none() {
+            self.handle.refresh()?;
+            self.is_fresh = true;
+        }
         let mut done = 0;
         while done < buffer.len() {
             let at = offset + done as u64;
             self.stats.reads += 1;
-            match self.handle.storage.read_at(at, &mut buffer[done..]) {
+            match self.handle.storage().read_at(at, &mut buffer[done..]) {
                 Ok(0) => break,
                 Ok(count) => done += count.min(buffer.len() - done),
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
@@ -72,7 +51,7 @@ impl<'a> Access<'a> {
         while done < bytes.len() {
             let at = offset + done as u64;
             self.stats.writes += 1;
-            match self.handle.storage.write_at(at, &bytes[done..]) {
+            match self.handle.storage().write_at(at, &bytes[done..]) {
                 Ok(0) => return Err(self.failure("write", at, ErrorKind::WriteZero.into())),
                 Ok(count) => done += count,
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
@@ -93,7 +72,7 @@ impl<'a> Access<'a> {
                 return Ok(true);
             }
             self.stats.lock_calls += 1;
-            match self.handle.storage.lock(range.clone(), kind) {
+            match self.handle.supervised(&range, |storage, range| storage.lock(range, kind)) {
                 Ok(()) => {
                     self.handle.locks = Locks::Granted;
                     self.held = Some(range);
@@ -124,7 +103,7 @@ impl<'a> Access<'a> {
         let Some(range) = self.held.take() else { return Ok(()) };
         loop {
             self.stats.lock_calls += 1;
-            match self.handle.storage.unlock(range.clone()) {
+            match self.handle.storage().unlock(range.clone()) {
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
                 result => {
                     return result.map_err(|cause| self.failure("unlock", range.start, cause));
@@ -142,7 +121,7 @@ impl<'a> Access<'a> {
     pub fn is_locked_by_another(&mut self, range: Range<u64>) -> Result<bool, Error> {
         loop {
             self.stats.lock_calls += 1;
-            return match self.handle.storage.is_locked(range.clone()) {
+            return match self.handle.supervised(&range, |storage, range| storage.is_locked(range)) {
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
                 Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(false),
                 other => other.map_err(|cause| self.failure("test a lock on", range.start, cause)),

@@ -4,35 +4,61 @@
 //! closing of other descriptors. They conflict with the classic locks that MPI-IO takes.
 
 use std::ffi::{c_int, c_short};
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
 
 use crate::error::Error;
+use crate::file_system::FileSystem;
+use crate::names::{check_links, refresh_names, sync_if_possible, sync_name};
 use crate::storage::{Lock, Storage};
+
+/// What the system said about a file when it was opened.
+#[derive(Clone, Debug)]
+pub struct Opened {
+    /// The kind of its file system.
+    pub file_system: FileSystem,
+    /// Its numbers, sizes and times.
+    pub metadata: fs::Metadata,
+}
 
 /// An open file description that nobody else has, so that its locks exclude everybody else.
 pub(crate) struct Disk {
     file: File,
     flags: OFlags,
+    path: PathBuf,
+    pub(crate) opened: Opened,
+    /// Whether there have been writes since the last sync, which may yet fail.
+    has_unsynced_writes: bool,
+    /// Whether the next sync is to make the file's name durable.
+    pub(crate) syncs_name: bool,
 }
 
 impl Disk {
     pub(crate) fn open(path: &Path, how: &OpenOptions) -> Result<Self, Error> {
         let failed = |cause| Error::File { path: path.into(), operation: "open", cause };
-        let file = how.open(path).map_err(failed)?;
-        if file.metadata().map_err(failed)?.is_dir() {
+        refresh_names(path);
+        let file = how.open(path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => failed(check_links(path).err().unwrap_or(cause)),
+            _ => failed(cause),
+        })?;
+        let metadata = file.metadata().map_err(failed)?;
+        if metadata.is_dir() {
             return Err(failed(io::ErrorKind::IsADirectory.into()));
         }
         let flags = rustix::fs::fcntl_getfl(&file).map_err(|errno| failed(errno.into()))?;
         if flags.contains(OFlags::APPEND) {
             return Err(Error::Appending { path: path.into() });
         }
-        Ok(Self { file, flags })
+        // Whoever has created the file may never sync it, so an older name is synced too.
+        let syncs_name = metadata.is_file() && flags & OFlags::RWMODE != OFlags::RDONLY;
+        let opened = Opened { file_system: FileSystem::of(&file), metadata };
+        Ok(Self { file, flags, path: path.into(), opened, has_unsynced_writes: false, syncs_name })
     }
 
     pub(crate) fn is_readable(&self) -> bool {
@@ -41,6 +67,72 @@ impl Disk {
 
     pub(crate) fn is_writable(&self) -> bool {
         self.flags & OFlags::RWMODE != OFlags::RDONLY
+    }
+
+    fn may_be_stale(&self) -> bool {
+        self.opened.file_system.may_be_stale() && self.opened.metadata.is_file()
+    }
+
+    /// On Linux, a link to the file that holds after a rename or a change of working directory.
+    fn link(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.file.as_raw_fd()).into()
+    }
+
+    /// Opens the same file once more.
+    fn reopen(&self, flags: c_int, writes: bool) -> io::Result<File> {
+        let mut how = File::options();
+        how.read(self.is_readable()).write(writes || !self.is_readable()).custom_flags(flags);
+        match how.open(self.link()) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+            outcome => return outcome,
+        }
+        let file = how.open(&self.path)?;
+        let (found, own) = (file.metadata()?, &self.opened.metadata);
+        if (found.dev(), found.ino()) == (own.dev(), own.ino()) {
+            return Ok(file);
+        }
+        Err(io::Error::other("its path leads to another file by now"))
+    }
+
+    /// Makes this host see what others have written. An NFS client asks its server whenever a file
+    /// is opened. Unlike a lock, that needs no lock daemon, and keeps a cache that is still right.
+    pub(crate) fn refresh(&self) -> io::Result<()> {
+        match self.may_be_stale().then(|| self.reopen(0, false)) {
+            // An unknown file system need not cache at all, nor let a deleted file be opened.
+            Some(Err(cause)) if self.opened.file_system == FileSystem::Nfs => Err(cause),
+            _ => Ok(()),
+        }
+    }
+
+    /// Has every write go straight to the server. Without that or a lock, an NFS client writes back
+    /// whole pages, over the bytes that other hosts have put there.
+    fn write_through(&mut self) -> io::Result<()> {
+        // An open file cannot be given this flag, and the old descriptor must have nothing to report.
+        if self.may_be_stale() && self.is_writable() && !self.has_unsynced_writes {
+            self.file = self.reopen(libc::O_DSYNC, true).map_err(|cause| {
+                io::Error::other(format!(
+                    "the file system has no locks, and the file cannot be opened for the \
+                     synchronous writes that are safe without them: {cause}"
+                ))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Finds out whether the writes that have returned have all succeeded. A server's refusal may
+    /// be reported only by a sync, or only by closing a descriptor.
+    #[allow(unsafe_code)]
+    pub(crate) fn settle(&mut self) -> io::Result<()> {
+        let may_yet_fail = std::mem::take(&mut self.has_unsynced_writes);
+        if !may_yet_fail || self.opened.file_system == FileSystem::Local {
+            return Ok(());
+        }
+        sync_if_possible(&self.file)?;
+        // To be out of descriptors is no failure of a write.
+        let Ok(copy) = self.file.try_clone() else { return Ok(()) };
+        // SAFETY: the descriptor is open, and nothing else owns it.
+        let status = unsafe { libc::close(copy.into_raw_fd()) };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
     /// Runs a lock command, and returns the kind of lock that it left in the record.
@@ -74,6 +166,7 @@ impl Storage for Disk {
     }
 
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<usize> {
+        self.has_unsynced_writes = true;
         Ok(rustix::io::pwrite(&self.file, bytes, offset)?)
     }
 
@@ -82,7 +175,12 @@ impl Storage for Disk {
             Lock::Shared => libc::F_RDLCK,
             Lock::Exclusive => libc::F_WRLCK,
         };
-        self.control(libc::F_OFD_SETLKW, kind as c_short, range).map(drop)
+        match self.control(libc::F_OFD_SETLKW, kind as c_short, range) {
+            Err(cause) if cause.kind() == io::ErrorKind::Unsupported => {
+                self.write_through().and(Err(cause))
+            }
+            outcome => outcome.map(drop),
+        }
     }
 
     fn unlock(&mut self, range: Range<u64>) -> io::Result<()> {
@@ -90,7 +188,7 @@ impl Storage for Disk {
     }
 
     fn has_global_locks(&self) -> bool {
-        is_local(&self.file)
+        self.opened.file_system == FileSystem::Local
     }
 
     fn is_locked(&mut self, range: Range<u64>) -> io::Result<bool> {
@@ -99,6 +197,7 @@ impl Storage for Disk {
     }
 
     fn size(&mut self) -> io::Result<u64> {
+        self.refresh()?;
         Ok(self.file.metadata()?.len())
     }
 
@@ -107,28 +206,16 @@ impl Storage for Disk {
     }
 
     fn sync(&mut self) -> io::Result<()> {
-        self.file.sync_all()
+        // Even if this fails, since the caller is then told.
+        self.has_unsynced_writes = false;
+        self.file.sync_all()?;
+        if self.syncs_name {
+            match fs::read_link(self.link()).or_else(|_| fs::canonicalize(&self.path)) {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+                path => sync_name(&self.file, &path?)?,
+            }
+            self.syncs_name = false;
+        }
+        Ok(())
     }
-}
-
-/// Whether the file system is one that a single host mounts. An unknown one is not.
-#[cfg(target_os = "linux")]
-fn is_local(file: &File) -> bool {
-    const LOCAL: [u32; 9] = [
-        0x0000_EF53, // ext2, ext3 and ext4
-        0x5846_5342, // XFS
-        0x9123_683E, // Btrfs
-        0x2FC1_2FC1, // ZFS
-        0xF2F5_2010, // F2FS
-        0xCA45_1A4E, // bcachefs
-        0x0102_1994, // tmpfs
-        0x8584_58F6, // ramfs
-        0x794C_7630, // OverlayFS, whose writable layer cannot be remote
-    ];
-    rustix::fs::fstatfs(file).is_ok_and(|system| LOCAL.contains(&(system.f_type as u32)))
-}
-
-#[cfg(target_os = "macos")]
-fn is_local(file: &File) -> bool {
-    rustix::fs::fstatfs(file).is_ok_and(|system| system.f_flags & libc::MNT_LOCAL as u32 != 0)
 }

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use rankwire_layout::{Element, Layout, Selection};
 
-use crate::access::{Access, Handle, Locks};
-use crate::disk::Disk;
+use crate::access::Access;
+use crate::disk::{Disk, Opened};
 use crate::error::Error;
+use crate::handle::{Backend, Handle, Locks, Supervisor};
 use crate::options::{Mode, Options};
 use crate::plan::Plan;
 use crate::request::{Direction, Request, record_start, whole};
@@ -24,6 +25,12 @@ use crate::view::View;
 /// All reads stop at the end of the file without an error, leave the rest of the memory as it is,
 /// and report the shortfall in [`Stats::missing_bytes`]. All writes take locks, and never extend
 /// the file past their own last byte.
+///
+/// # Panics
+///
+/// A network file system may refuse a write after it has returned, as when a quota is full.
+/// [`sync`](Self::sync) returns that error. Dropping a file with writes that have not been synced
+/// waits for the server, and panics if it refuses them. A local file does neither.
 #[derive(Debug)]
 pub struct SievedFile {
     handle: Handle,
@@ -63,7 +70,11 @@ impl SievedFile {
         let options = Options::from_env()?;
         let disk = Disk::open(path.as_ref(), how)?;
         let (readable, writable) = (disk.is_readable(), disk.is_writable());
-        Ok(Self { readable, writable, ..Self::new(path.as_ref().into(), Box::new(disk), options) })
+        Ok(Self {
+            readable,
+            writable,
+            ..Self::new(path.as_ref().into(), Backend::Disk(Box::new(disk)), options)
+        })
     }
 
     /// Uses other storage than a file on disk. Errors call it `name`.
@@ -71,14 +82,15 @@ impl SievedFile {
         name: impl Into<PathBuf>,
         storage: impl Storage + 'static,
     ) -> Result<Self, Error> {
-        Ok(Self::new(name.into(), Box::new(storage), Options::from_env()?))
+        Ok(Self::new(name.into(), Backend::Other(Box::new(storage)), Options::from_env()?))
     }
 
-    fn new(path: PathBuf, storage: Box<dyn Storage>, options: Options) -> Self {
+    fn new(path: PathBuf, backend: Backend, options: Options) -> Self {
+        let mut handle = Handle::new(path, backend);
         Self {
-            global_locks: storage.has_global_locks(),
+            global_locks: handle.storage().has_global_locks(),
             shares_without_locks: options.write.mode == Mode::Never,
-            handle: Handle { storage, path, locks: Locks::Untried },
+            handle,
             scratch: Scratch::default(),
             options,
             readable: true,
@@ -121,19 +133,19 @@ impl SievedFile {
 
     /// The length of the file in bytes.
     pub fn size(&mut self) -> Result<u64, Error> {
-        self.handle.storage.size().map_err(|cause| self.handle.failure("get the size of", cause))
+        self.handle.storage().size().map_err(|cause| self.handle.failure("get the size of", cause))
     }
 
     /// Cuts the file to `size` bytes, or extends it with zeros. Nobody may be writing meanwhile.
     pub fn resize(&mut self, size: u64) -> Result<(), Error> {
         self.check(Direction::Write)?;
-        self.handle.storage.resize(size).map_err(|cause| self.handle.failure("resize", cause))
+        self.handle.storage().resize(size).map_err(|cause| self.handle.failure("resize", cause))
     }
 
-    /// Waits until everything written so far is durable. As with [`std::fs::File::sync_all`], a
-    /// new file's name may also need a sync of its folder.
+    /// Waits until everything written so far is durable, and the file's name too. A name that
+    /// it is given after the first sync needs a sync of its folder.
     pub fn sync(&mut self) -> Result<(), Error> {
-        self.handle.storage.sync().map_err(|cause| self.handle.failure("sync", cause))
+        self.handle.storage().sync().map_err(|cause| self.handle.failure("sync", cause))
     }
 
     /// Reads a selection of the array at the start of the file.
@@ -248,6 +260,30 @@ impl SievedFile {
     #[doc(hidden)]
     pub fn require_locks(&mut self) {
         self.handle.locks = Locks::Granted;
+    }
+
+    /// What the system said when the file was opened, unless it is other storage.
+    #[doc(hidden)]
+    pub fn opened(&mut self) -> Option<Opened> {
+        self.handle.disk().map(|disk| disk.opened.clone())
+    }
+
+    /// Hands waits for locks, and writes that fail when the file is dropped, to `supervisor`.
+    #[doc(hidden)]
+    pub fn supervise(&mut self, supervisor: Box<dyn Supervisor>) {
+        self.handle.supervisor = Some(supervisor);
+    }
+
+    /// Records that another writer makes the file's name durable.
+    #[doc(hidden)]
+    pub fn skip_name_sync(&mut self) {
+        self.handle.disk().into_iter().for_each(|disk| disk.syncs_name = false);
+    }
+
+    /// Closes the file, and returns the error that dropping it could not.
+    #[doc(hidden)]
+    pub fn settle_and_close(mut self) -> Result<(), Error> {
+        self.handle.settle()
     }
 
     /// Plain reads, writes and locks.

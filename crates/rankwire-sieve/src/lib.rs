@@ -67,7 +67,7 @@
 //! |---|---|
 //! | A local file system, such as ext4, XFS or tmpfs | Nothing: writes are sieved |
 //! | Lustre, GPFS, NFS or an unknown file system | Nothing, to be safe: writes are not sieved, since locks may succeed and yet exclude only one host (`localflock`, `nolock`). If you know that they reach every host, set [`Mode::Always`] |
-//! | No locks at all | Nothing: writes are not sieved, in any mode |
+//! | No locks at all | Nothing: writes are not sieved, in any mode. On NFS each then waits for the server, which is slow |
 //! | Another program writes at the same time without locks | Set [`Options::with_write_mode`] to [`Mode::Never`]. MPI-IO counts as one, because it leaves many of its writes unlocked |
 //! | A reader must see all of a write or none | Set [`Options::with_atomic`] on both sides |
 //!
@@ -91,7 +91,10 @@ mod decomposition;
 mod disk;
 mod error;
 mod file;
+mod file_system;
+mod handle;
 mod memory;
+mod names;
 mod options;
 mod plan;
 mod request;
@@ -116,6 +119,10 @@ pub use view::View;
 #[doc(hidden)]
 pub mod hooks {
     pub use crate::access::{Access, with_request};
+    pub use crate::disk::Opened;
+    pub use crate::file_system::FileSystem;
+    pub use crate::handle::Supervisor;
+    pub use crate::names::{check_links, refresh_names};
     pub use crate::options::{parse_buffer, parse_size, parse_switch};
     pub use crate::request::{Direction, Request, record_start, whole};
     pub use crate::size::ExactSize;

@@ -4,6 +4,7 @@ mod concurrent;
 mod decomposition;
 mod faults;
 mod model;
+mod names;
 mod options;
 mod plans;
 mod ram;

@@ -66,6 +66,7 @@ pub use members::Members;
 pub use number::{Number, Op};
 pub use operation::{Operation, SharedError, Suspended};
 pub use process::note_activity;
+pub use progress::blocking::LockWatch;
 pub use progress::completion::Completion;
 pub use progress::scheduler::{Priority, Task};
 pub use progress::stall::Waited;

@@ -96,6 +96,19 @@ pub enum Error {
         /// What the option takes.
         expected: &'static str,
     },
+
+    /// A path leads a reader to a file that is no copy of the one on rank 0.
+    #[error(
+        "{} is neither the file that rank 0 has opened nor a copy of it: {difference}",
+        path.display()
+    )]
+    #[non_exhaustive]
+    CopiesDiffer {
+        /// The path.
+        path: PathBuf,
+        /// How the two files differ.
+        difference: String,
+    },
 }
 
 impl From<sieve::Error> for Error {

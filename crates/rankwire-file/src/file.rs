@@ -1,11 +1,11 @@
 //! Opening a shared file, and what is done to it as a whole.
 
-use std::fs::OpenOptions;
+use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use rankwire_engine::{Call, Hosts, Operation};
-use rankwire_group::{Group, Op};
+use rankwire_group::Group;
 use rankwire_sieve::hooks::Direction;
 use rankwire_sieve::{self as sieve, SievedFile, Storage};
 
@@ -13,16 +13,20 @@ use crate::agreement::{ROOT, agree, agree_on};
 use crate::error::Error;
 use crate::exchange::Scratch;
 use crate::header_guard::HeaderGuard;
+use crate::identity::{check_readers, check_writers};
 use crate::locks::probe_locks;
 use crate::options::Options;
 use crate::plan::Settings;
+use crate::supervisor::{LostWrite, supervise};
+use crate::survey::Survey;
 
 /// A file that all members of a group have open.
 ///
 /// All members make the collective calls in the same order, and get the same error if any of them
 /// fails. The file has a private copy of the group, so its messages meet nobody else's. Dropping it
-/// waits for no other rank. On a remote file system, only [`close`](Self::close) and
-/// [`sync`](Self::sync) report a write that has failed late.
+/// waits for no other rank. A remote file system may refuse a write after it has returned, as when
+/// a quota is full. [`close`](Self::close) and [`sync`](Self::sync) return that error. A file that
+/// is dropped without either waits for the server, and ends the job if a write has failed.
 ///
 /// All reads but those of `.npy` arrays stop at the end of the file without an error, leave the
 /// rest of the memory as it is, and report the shortfall in
@@ -37,6 +41,7 @@ pub struct SharedFile {
     pub(crate) header_guard: HeaderGuard,
     options: Options,
     hosts: Rc<Hosts>,
+    survey: Survey,
 }
 
 impl SharedFile {
@@ -44,13 +49,16 @@ impl SharedFile {
     ///
     /// Like every constructor, this takes its options from [`Options::from_env`].
     ///
+    /// The path may lead each member to a copy of its own, as on the disks of their hosts.
+    ///
     /// # Errors
     ///
-    /// If any member cannot open the file, or the members differ in the path or the options.
+    /// If any member cannot open the file, or the members differ in the path or the options. Also
+    /// if they have copies that differ in size, or in 68 KiB of samples from end to end.
     pub fn open(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
         let opening = Opening::begin(group, "open", path.as_ref())?;
         let file = agree(&opening.group, opening.name, SievedFile::open(path))?;
-        opening.finish(file, false)
+        opening.finish(file)
     }
 
     /// Opens a file for reading and writing, and empties it or creates it. Collective.
@@ -73,7 +81,8 @@ impl SharedFile {
     ///
     /// # Errors
     ///
-    /// As for [`open`](Self::open), and if the path leads members to different local files.
+    /// As for [`open`](Self::open), and if the path leads members to different files, even
+    /// equal ones.
     pub fn update(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::writable(group, "update", path.as_ref())
     }
@@ -106,13 +115,17 @@ impl SharedFile {
     fn writable(group: &Group, name: &'static str, path: &Path) -> Result<Self, Error> {
         let opening = Opening::begin(group, name, path)?;
         // Only the root creates the file, so a member whose path leads elsewhere fails to open it.
-        let first = (group.rank()? == ROOT).then(|| SievedFile::update(path)).transpose();
-        let file = agree(&opening.group, name, first)?.map_or_else(
+        let first = (group.rank()? == ROOT).then(|| open_or_create(path)).transpose();
+        let (first, is_new) = agree(&opening.group, name, first)?.unzip();
+        let file = first.map_or_else(
             || SievedFile::open_with(path, OpenOptions::new().read(true).write(true)),
             Ok,
         );
-        let file = agree(&opening.group, name, file)?;
-        opening.finish(file, true)
+        let shared = agree(&opening.group, name, file).and_then(|file| opening.finish(file));
+        if shared.is_err() && is_new == Some(true) {
+            remove_if_empty(path);
+        }
+        shared
     }
 
     /// The path that the file was opened by.
@@ -139,7 +152,7 @@ impl SharedFile {
         if agreed.is_ok() {
             (self.options, self.scratch) =
                 (options.with_sieve(self.file.options()), Scratch::default());
-            self.settings = Settings::new(&self.options, &self.hosts, self.settings.local);
+            self.settings = settings(&self.options, &self.hosts, &self.survey);
         }
         self.file.set_options(self.options.sieve)?;
         agreed.map(drop)
@@ -163,23 +176,30 @@ impl SharedFile {
         self.on_root("resize", |file| file.resize(size))
     }
 
-    /// Waits until everything that any member has written is durable. Collective.
+    /// Waits until everything that any member has written is durable, and the file's name too.
+    /// Collective.
     ///
-    /// As with [`std::fs::File::sync_all`], a new file's name may also need a sync of its folder.
+    /// A name that the file is given after the first sync needs a sync of its folder.
     pub fn sync(&mut self) -> Result<(), Error> {
         agree(&self.group, "sync", self.file.sync())
     }
 
+    /// Records that the caller makes the file's name durable.
+    #[doc(hidden)]
+    pub fn skip_name_sync(&mut self) {
+        self.file.skip_name_sync();
+    }
+
     /// Closes the file, and returns when all members have. Collective.
     ///
-    /// A remote file system may report a failed write late, so there a file that is open for
-    /// writing is synced first.
+    /// A remote file system may report a failed write late, so there what has been written is
+    /// synced first.
     pub fn close(self) -> Result<(), Error> {
         let Self { group, mut file, settings, .. } = self;
-        let skip_sync = settings.local || file.check(Direction::Write).is_err();
-        let outcome = if skip_sync { Ok(()) } else { file.sync() };
-        drop(file);
-        agree(&group, "close", outcome)
+        // A file on disk knows whether it needs a sync. Other storage does not.
+        let needs_sync = !settings.local && file.opened().is_none();
+        let synced = if needs_sync { file.sync() } else { Ok(()) };
+        agree(&group, "close", synced.and(file.settle_and_close()))
     }
 
     /// Runs `work` on the root only, and returns its error on every member. Collective.
@@ -215,29 +235,63 @@ impl Opening {
         storage: impl Storage + 'static,
     ) -> Result<SharedFile, Error> {
         let file = agree(&self.group, self.name, SievedFile::from_storage(name, storage))?;
-        self.finish(file, false)
+        self.finish(file)
     }
 
-    /// Tests the locks. With `writing_by_path`, it also checks that the path
-    /// has led all members to the same file.
-    fn finish(self, mut file: SievedFile, writing_by_path: bool) -> Result<SharedFile, Error> {
+    /// Tests the locks, and checks where a path has led the members.
+    fn finish(self, mut file: SievedFile) -> Result<SharedFile, Error> {
         let Self { group, name, options, hosts } = self;
-        let mut local = [u8::from(file.has_global_locks())];
-        group.all_reduce(&mut local, Op::Min)?;
-        let local = local == [1];
+        let (rank, has_path) = (group.rank()?, file.opened().is_some());
+        supervise(&mut file, LostWrite::Fails);
+        if rank != ROOT {
+            file.skip_name_sync();
+        }
+        let survey = Survey::take(&group, &mut file)?;
         if group.size() > 1 && file.check(Direction::Write).is_ok() {
-            let probe = probe_locks(&group, name, &mut file, &hosts, local)?;
+            let probe = probe_locks(&group, name, &mut file, &hosts, survey.local)?;
             file.set_global_locks(probe.global);
             if probe.locks_work {
                 file.require_locks();
             }
-            let not_shared = writing_by_path && probe.other_file;
-            let path = file.path().to_owned();
-            agree(&group, name, if not_shared { Err(Error::NotShared { path }) } else { Ok(()) })?;
+            if has_path {
+                check_writers(&group, name, &mut file, &survey, &probe)?;
+            }
+        } else if group.size() > 1 {
+            check_readers(&group, name, &mut file, &survey, &hosts)?;
         }
-        let (rank, settings) = (group.rank()?, Settings::new(&options, &hosts, local));
-        let (scratch, header_guard) = Default::default();
-        Ok(SharedFile { group, rank, file, settings, scratch, header_guard, options, hosts })
+        let (settings, scratch) = (settings(&options, &hosts, &survey), Scratch::default());
+        let header_guard = HeaderGuard::default();
+        Ok(SharedFile {
+            group,
+            rank,
+            file,
+            settings,
+            scratch,
+            header_guard,
+            options,
+            hosts,
+            survey,
+        })
+    }
+}
+
+fn settings(options: &Options, hosts: &Hosts, survey: &Survey) -> Settings {
+    Settings::for_file(options, hosts, survey.local, survey.block_size)
+}
+
+/// Opens a file for reading and writing, and says whether that has created it.
+fn open_or_create(path: &Path) -> Result<(SievedFile, bool), sieve::Error> {
+    match SievedFile::open_with(path, OpenOptions::new().read(true).write(true).create_new(true)) {
+        Ok(file) => Ok((file, true)),
+        Err(_) => SievedFile::update(path).map(|file| (file, false)),
+    }
+}
+
+/// Takes back the creation of a file, unless another job has begun to use it.
+fn remove_if_empty(path: &Path) {
+    if SievedFile::open(path).and_then(|mut file| file.size()).is_ok_and(|size| size == 0) {
+        // The error to report is the one that has refused the call.
+        let _ = fs::remove_file(path);
     }
 }
 

@@ -59,9 +59,8 @@
 //!
 //! # When others see a write
 //!
-//! On a local file system, and on parallel ones such as Lustre and GPFS, every member can read a
-//! collective write as soon as it returns, and an independent one after a barrier. NFS caches on
-//! each host, so there [`close`](SharedFile::close) the file and open it again. Data is durable
+//! Every member can read a collective write as soon as it returns, and an independent one after a
+//! barrier. On NFS, which caches on each host, every read asks the server first. Data is durable
 //! only after [`sync`](SharedFile::sync).
 
 #![deny(unsafe_code)]
@@ -74,12 +73,15 @@ mod error;
 mod exchange;
 mod file;
 mod header_guard;
+mod identity;
 mod independent;
 mod locks;
 mod npy;
 mod npy_records;
 mod options;
 mod plan;
+mod supervisor;
+mod survey;
 
 pub use coverage::check_coverage;
 pub use error::Error;
@@ -90,3 +92,9 @@ pub use rankwire_group as group;
 pub use rankwire_layout as layout;
 pub use rankwire_sieve as sieve;
 pub use rankwire_sieve::{Stats, View};
+
+/// For the crates of this workspace. None of it is covered by the promise of compatibility.
+#[doc(hidden)]
+pub mod hooks {
+    pub use crate::supervisor::{LostWrite, supervise};
+}

@@ -19,7 +19,7 @@ const LARGEST_BUFFER: usize = 1 << 30;
 /// |---|---|---|---|---|
 /// | [`with_aggregators`](Self::with_aggregators) | `RANKWIRE_AGGREGATORS` | a number, from 1 | every rank | 4 ranks of each host |
 /// | [`with_collective_buffer`](Self::with_collective_buffer) | `RANKWIRE_COLLECTIVE_BUFFER` | a size, from 1 to `1GiB` | `1MiB` | `4MiB` |
-/// | [`with_stripe`](Self::with_stripe) | `RANKWIRE_STRIPE` | a size, from 1 | `4KiB` | `1MiB` |
+/// | [`with_stripe`](Self::with_stripe) | `RANKWIRE_STRIPE` | a size, from 1 | `4KiB` | its block size (`st_blksize`) if that is over `4KiB`, else `1MiB` |
 /// | [`with_always_exchange`](Self::with_always_exchange) | `RANKWIRE_ALWAYS_EXCHANGE` | `true`, `false`, `1`, `0` | `false` | `false` |
 ///
 /// Sizes are written as for [`sieve::Options`], and an empty variable counts as unset. Options

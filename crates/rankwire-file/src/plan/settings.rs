@@ -7,6 +7,9 @@ use crate::options::Options;
 /// Enough to fill a host's link to a parallel file system, and few enough to spare its servers.
 const AGGREGATORS_PER_HOST: usize = 4;
 
+/// A file system that has no stripes or blocks of its own to report gives the size of a page.
+const PAGE: u64 = 4 << 10;
+
 /// The options, with their defaults filled in. They are the same on every member.
 #[derive(Debug)]
 pub(crate) struct Settings {
@@ -21,6 +24,12 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    /// The settings for a file whose file system reports `block_size`, which is 0 if unknown.
+    pub(crate) fn for_file(options: &Options, hosts: &Hosts, local: bool, block_size: u64) -> Self {
+        let reported = (!local && block_size > PAGE).then_some(block_size);
+        Self::new(&Options { stripe: options.stripe.or(reported), ..*options }, hosts, local)
+    }
+
     pub(crate) fn new(options: &Options, hosts: &Hosts, local: bool) -> Self {
         // For a local file, the buffer should fit in the processor's cache. For a remote one, it
         // should be large enough to hide the latency of a request to the server.

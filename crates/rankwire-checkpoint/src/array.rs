@@ -28,8 +28,11 @@ pub(crate) fn write<T: Element>(
 
     let mut sink = entry.create("npy", header.file_size())?;
     let mut file = SharedFile::create(call.group, sink.path()).map_err(Error::of_file)?;
-    file.write_npy_all(selection, data).map_err(Error::of_file)?;
-    file.sync().map_err(Error::of_file)?;
+    // The commit syncs the folder once for all files.
+    file.skip_name_sync();
+    let written = file.write_npy_all(selection, data);
+    // Also after a failure, or one that the server reports late would end the job at the drop.
+    written.and(file.sync()).map_err(Error::of_file)?;
     // A header that could not be read at a restart fails the save.
     file.read_npy_header_all().map_err(Error::of_file)?;
     call.on_root(|| {

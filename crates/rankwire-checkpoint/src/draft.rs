@@ -25,6 +25,7 @@ pub(crate) struct Draft {
 impl Draft {
     /// Takes the folder, clears away what killed saves have left, and starts a generation.
     pub(crate) fn begin(folder: &Folder) -> Result<Self, Error> {
+        folder.find()?;
         create_folder(folder.path())?;
         let lock = lock(folder.path())?;
         let previous = match folder.manifest()? {
@@ -119,13 +120,19 @@ fn create_folder(path: &Path) -> Result<(), Error> {
     path.ancestors().skip(1).take(missing).try_for_each(sync_folder)
 }
 
-/// The system releases the lock when its holder dies, so it is never stale.
+/// The system releases the lock when its holder dies. On NFS 3, a host that crashes keeps it until
+/// it starts again.
 fn lock(folder: &Path) -> Result<File, Error> {
     let path = folder.join(LOCK);
     let file = File::options().append(true).create(true).open(&path).doing("open", &path)?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => {
-            let message = format!("another writer is saving into {}", folder.display());
+            let message = format!(
+                "another writer is saving into {}; if none is, a host that has crashed still holds \
+                 its lock: delete {}, which cannot harm the checkpoint",
+                folder.display(),
+                path.display()
+            );
             Err(Error::new(ErrorKind::Busy, message))
         }
         // Without locks, the later of two writers makes the earlier one fail: see `Folder::delete`.

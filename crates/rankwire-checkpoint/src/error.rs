@@ -41,11 +41,13 @@ pub enum ErrorKind {
     InvalidCall,
     /// MPI has failed or ended. Other members may not have got this error.
     Mpi,
+    /// A later save has replaced the checkpoint since it was opened. Open it again to read that one.
+    Replaced,
 }
 
 impl ErrorKind {
     /// A kind travels between ranks as its index here.
-    pub(crate) const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::NoCheckpoint,
         Self::NoEntry,
         Self::WrongType,
@@ -56,6 +58,7 @@ impl ErrorKind {
         Self::Io,
         Self::InvalidCall,
         Self::Mpi,
+        Self::Replaced,
     ];
 
     fn of(kind: io::ErrorKind) -> Self {

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{self, Path, PathBuf};
 
+use rankwire_file::sieve::hooks::{check_links, refresh_names};
+
 use crate::error::{Doing, Error, ErrorKind};
 use crate::manifest::{LARGEST, Manifest, Refusal};
 use crate::names::{Generation, MANIFEST, is_file_name};
@@ -29,6 +31,14 @@ impl Folder {
 
     pub(crate) fn of(&self, generation: Generation) -> PathBuf {
         self.0.join(generation.to_string())
+    }
+
+    /// Makes this host see the folder as it is now, and fails if a link hides it or its manifest.
+    /// That is likelier a file system that is not mounted than a first run.
+    pub(crate) fn find(&self) -> Result<(), Error> {
+        let manifest = self.0.join(MANIFEST);
+        refresh_names(&manifest);
+        check_links(&manifest).doing("open", &self.0)
     }
 
     /// The manifest, unless no save has ever begun here.
@@ -70,9 +80,10 @@ impl Folder {
         Error::new(ErrorKind::Damaged, message)
     }
 
-    fn read_manifest(&self) -> Result<Option<Manifest>, Error> {
+    pub(crate) fn read_manifest(&self) -> Result<Option<Manifest>, Error> {
         let path = self.0.join(MANIFEST);
-        let Some(bytes) = read(&path)? else { return Ok(None) };
+        // On NFS, a file cannot be read any further once another host has replaced it.
+        let Some(bytes) = read(&path).or_else(|_| read(&path))? else { return Ok(None) };
         Manifest::parse(&bytes).map(Some).map_err(|refusal| match refusal {
             Refusal::Damaged(problem) => Error::damaged(&path, problem),
             Refusal::Newer(_) => {
@@ -126,6 +137,7 @@ impl Folder {
 
 /// The contents of a small file, if it is there. Of a huge one, just more than a manifest can have.
 fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    refresh_names(path);
     let Some((file, _)) = open(path)? else { return Ok(None) };
     let mut bytes = Vec::new();
     file.take(LARGEST as u64 + 1).read_to_end(&mut bytes).doing("read", path)?;
@@ -147,6 +159,7 @@ pub(crate) fn open(path: &Path) -> Result<Option<(File, u64)>, Error> {
 
 /// Unlike [`Path::exists`], this takes no failure for absence.
 pub(crate) fn exists(path: &Path) -> Result<bool, Error> {
+    refresh_names(path);
     fs::exists(path).doing("examine", path)
 }
 

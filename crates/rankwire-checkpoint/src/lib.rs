@@ -53,6 +53,7 @@
 //! | A file is cut short, missing or altered | An error that names the file, and never wrong data |
 //! | The manifest is lost or damaged | An error, also on saving. Each generation has a spare copy |
 //! | Two jobs save into one folder | One of them gets an error |
+//! | A later save replaces a checkpoint that is being read | [`ErrorKind::Replaced`]: open it again |
 //! | One rank alone fails | The same [`Error`] on all |
 
 #![forbid(unsafe_code)]

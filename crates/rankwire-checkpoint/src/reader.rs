@@ -23,7 +23,8 @@ use crate::{array, records, value};
 /// Opening checks the manifest. A read checks each block of a file before it hands out any of it,
 /// so what is whole can still be read when another entry is damaged. No error spoils later calls.
 ///
-/// It takes no lock and writes nothing. Once a later save is committed, its reads fail.
+/// It takes no lock and writes nothing. Once a later save is committed, its reads fail with
+/// [`ErrorKind::Replaced`].
 #[derive(Debug)]
 pub struct Checkpoint {
     group: Group,
@@ -55,12 +56,13 @@ impl Checkpoint {
     ///
     /// If the manifest cannot be read, is damaged or is of a later version. A manifest that has
     /// gone missing is an error too, so that a run does not start again over its own results.
+    /// So is a link on the way that leads nowhere, as to a file system that is not mounted.
     pub fn open_if_exists(group: &Group, path: impl AsRef<Path>) -> Result<Option<Self>, Error> {
         let path = path.as_ref();
         let group = &checked(group);
         let call = Collective::begin(group, "open checkpoint", &format!("{path:?}"))?;
         let folder = call.agree(Folder::new(path))?;
-        let found = call.on_root(|| folder.manifest())?;
+        let found = call.on_root(|| folder.find().and_then(|()| folder.manifest()))?;
         let bytes =
             call.broadcast(found.map(|found| found.unwrap_or(Manifest::new(None)).to_bytes()))?;
         let manifest = Manifest::parse(&bytes)
@@ -129,8 +131,10 @@ impl Checkpoint {
         let Entry::Array { data: stored, .. } = entry else {
             return Err(wrong_type(name, entry, "an array"));
         };
-        self.check_once(&call, stored)?;
-        array::read(&call, name, call.agree(self.source(stored))?, selection, data)
+        self.reading(&call, || {
+            self.check_once(&call, stored)?;
+            array::read(&call, name, call.agree(self.source(stored))?, selection, data)
+        })
     }
 
     /// Reads this member's even share of a list. The shares follow each other in the order of the
@@ -172,8 +176,10 @@ impl Checkpoint {
             Entry::Value { r#type, data } if *r#type == wanted => Ok(data),
             other => Err(wrong_type(name, other, &format!("a value of type {wanted}"))),
         }))?;
-        self.check_once(&call, stored)?;
-        let bytes = call.on_root(|| Ok(self.source(stored)?.bytes(0..stored.size)?.to_vec()))?;
+        let bytes = self.reading(&call, || {
+            self.check_once(&call, stored)?;
+            call.on_root(|| Ok(self.source(stored)?.bytes(0..stored.size)?.to_vec()))
+        })?;
         call.agree(value::decode(&call.broadcast(bytes)?, &self.home().join(&stored.file)))
     }
 
@@ -185,7 +191,7 @@ impl Checkpoint {
     pub fn verify(&self) -> Result<(), Error> {
         let call = Collective::begin(&self.group, "verify", &self.generation.to_string())?;
         self.checked_files.borrow_mut().clear();
-        self.manifest.files().try_for_each(|stored| {
+        let verify = |stored: &Stored| {
             self.check_once(&call, stored)?;
             let share = call.even_share(blocks(stored.size) as usize);
             let end = stored.size.min(share.end as u64 * BLOCK);
@@ -193,7 +199,8 @@ impl Checkpoint {
             call.agree(self.source(stored).and_then(|mut source| {
                 starts.try_for_each(|start| source.bytes(start..end.min(start + CHUNK)).map(drop))
             }))
-        })
+        };
+        self.reading(&call, || self.manifest.files().try_for_each(verify))
     }
 
     fn read_list<T: Decode>(
@@ -210,10 +217,41 @@ impl Checkpoint {
             Entry::Records { r#type, data, index, .. } if *r#type == wanted => Ok((data, index)),
             other => Err(wrong_type(name, other, &format!("a list of {wanted}"))),
         }))?;
-        self.check_once(call, data)?;
-        self.check_once(call, index)?;
-        let read = || records::read(self.source(data)?, self.source(index)?, range);
-        call.agree(read())
+        self.reading(call, || {
+            self.check_once(call, data)?;
+            self.check_once(call, index)?;
+            let read = || records::read(self.source(data)?, self.source(index)?, range);
+            call.agree(read())
+        })
+    }
+
+    /// Runs `read`, which fails alike on all members. A later save deletes this generation's files,
+    /// which then look missing, or on NFS fail in the middle of a read. That is no damage.
+    fn reading<T>(
+        &self,
+        call: &Collective<'_>,
+        read: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let outcome = read();
+        if let Err(ErrorKind::Damaged | ErrorKind::Io) = outcome.as_ref().map_err(Error::kind) {
+            call.on_root(|| self.check_current())?;
+        }
+        outcome
+    }
+
+    fn check_current(&self) -> Result<(), Error> {
+        let manifest = self.folder.read_manifest().ok().flatten();
+        match manifest.and_then(|manifest| manifest.generation) {
+            Some(current) if current != self.generation => {
+                let (folder, opened) = (self.folder.path().display(), self.generation);
+                let message = format!(
+                    "the checkpoint in {folder} was replaced while it was being read: a later save \
+                     has put {current} in the place of {opened}; open it again"
+                );
+                Err(Error::new(ErrorKind::Replaced, message))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn begin(&self, operation: &'static str, name: &str) -> Result<Collective<'_>, Error> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rankwire_file::View;
 use rankwire_file::group::{Op, Ragged};
+use rankwire_file::hooks::{LostWrite, supervise};
 use rankwire_file::layout::as_bytes;
 use rankwire_file::sieve::SievedFile;
 
@@ -84,9 +85,14 @@ impl<'a> Sink<'a> {
     }
 }
 
-/// Through the sieve, whose locks keep NFS from losing a part of a page that two hosts write.
+/// Through the sieve, which keeps NFS from losing a part of a page that two hosts write.
 fn open(path: &Path) -> Result<SievedFile, Error> {
-    SievedFile::open_with(path, File::options().read(true).write(true)).map_err(Error::of_sieve)
+    let opened = SievedFile::open_with(path, File::options().read(true).write(true));
+    let mut file = opened.map_err(Error::of_sieve)?;
+    // It is dropped without a sync only in a save that has failed. The commit syncs its name.
+    supervise(&mut file, LostWrite::IsIgnored);
+    file.skip_name_sync();
+    Ok(file)
 }
 
 fn write_part(path: &Path, offset: u64, bytes: &[u8]) -> Result<(), Error> {

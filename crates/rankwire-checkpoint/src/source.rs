@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use rankwire_file::sieve::hooks::refresh_names;
 use rankwire_file::sieve::{Lock, Storage};
 
 use crate::checksum::{BLOCK, STRIDE, blocks};
@@ -152,15 +153,20 @@ struct Opened {
 
 impl Opened {
     fn open(path: PathBuf, size: u64) -> Result<Self, Error> {
-        match folder::open(&path)? {
+        // No save uses a name twice, so only its absence can be stale.
+        let mut opened = folder::open(&path)?;
+        if opened.is_none() {
+            refresh_names(&path);
+            opened = folder::open(&path)?;
+        }
+        match opened {
             Some((file, found)) if found == size => Ok(Self { file, path, size }),
             Some((_, found)) => {
                 Err(Error::damaged(&path, format_args!("it has {found} bytes, and not {size}")))
             }
             None => {
                 let message = format!(
-                    "{} is missing: it was lost, deleted by a later save, or is on a file system \
-                     that not all ranks share",
+                    "{} is missing: it was lost, or is on a file system that not all ranks share",
                     path.display()
                 );
                 Err(Error::new(ErrorKind::Damaged, message))

@@ -6,6 +6,7 @@ use rankwire_codec::Encode;
 use rankwire_engine::warn;
 use rankwire_file::group::Group;
 use rankwire_file::layout::{Element, Selection};
+use rankwire_file::sieve::hooks::refresh_names;
 
 use crate::collective::{Collective, checked};
 use crate::draft::Draft;
@@ -56,6 +57,7 @@ impl CheckpointWriter {
             call.broadcast(draft.as_ref().map(|draft| draft.generation.to_string().into()))?;
         let generation = Generation::parse(&String::from_utf8_lossy(&name));
         let home = folder.of(generation.expect("the root has sent the name of one"));
+        refresh_names(&home);
         call.agree(home.metadata().map(drop).map_err(|cause| {
             Error::invalid(format_args!(
                 "cannot find {}, which rank 0 has made ({cause}): all ranks need the same working \

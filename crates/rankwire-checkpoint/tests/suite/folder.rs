@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use anyhow::Result;
-use rankwire_checkpoint::ErrorKind::{Busy, Damaged, InvalidCall, Io, NoCheckpoint, StorageFull};
+use rankwire_checkpoint::ErrorKind::{Busy, InvalidCall, Io, NoCheckpoint, Replaced, StorageFull};
 use rankwire_checkpoint::group::Group;
-use rankwire_checkpoint::{Checkpoint, CheckpointWriter};
+use rankwire_checkpoint::{Checkpoint, CheckpointWriter, Error};
 use rankwire_test::mpi_test;
 
 use crate::{current, listing, on_root, refused, sample, scratch};
@@ -31,7 +31,11 @@ fn a_save_without_a_commit_changes_nothing(world: &Group) -> Result<()> {
     let overtaken = Checkpoint::open(world, &path)?;
     sample::save(world, &path, 4)?;
     assert_eq!((sample::check(world, &path)?, listing(&path)?.len()), (4, 3));
-    refused(world, overtaken.read_value::<u64>("step"), Damaged, &["step.value", "a later save"]);
+    let (phrases, (part, mut grid)) = (["run was replaced", "again"], sample::density(world, 2)?);
+    refused(world, overtaken.read_value::<u64>("step"), Replaced, &phrases);
+    refused(world, overtaken.read_array("rho", &part, &mut grid), Replaced, &phrases);
+    refused(world, overtaken.read_records::<sample::Track>("tracks"), Replaced, &phrases);
+    refused(world, overtaken.verify(), Replaced, &phrases);
     Ok(())
 }
 
@@ -113,7 +117,7 @@ fn a_full_disk_on_one_rank_keeps_the_last_checkpoint(world: &Group) -> Result<()
     let (path, rank, last) = (scratch("run"), world.rank()?, world.size() - 1);
     sample::save(world, &path, 1)?;
     let before = listing(&path)?;
-    type Write = fn(&Group, &mut CheckpointWriter) -> Result<(), rankwire_checkpoint::Error>;
+    type Write = fn(&Group, &mut CheckpointWriter) -> Result<(), Error>;
     let cases: [(usize, &str, Write); 5] = [
         (last, "rho.npy", |world, save| sample::fill(world, save, 2)),
         (last, "long.records", |_, save| save.write_records("long", &[[7_u8; 400]])),
@@ -166,4 +170,57 @@ fn a_generation_that_cannot_be_examined_does_not_count_as_empty(world: &Group) -
     }
     refused(world, Checkpoint::open_if_exists(world, &path), Io, &["files.txt"]);
     Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn a_link_that_leads_nowhere_is_no_first_run(world: &Group) -> Result<()> {
+    on_root(world, || {
+        symlink(scratch("not mounted"), scratch("link"))?;
+        symlink("link", scratch("chain"))?;
+        fs::create_dir(scratch("folder"))?;
+        Ok(symlink(scratch("not mounted"), scratch("folder/manifest.json"))?)
+    })?;
+    for (path, link) in
+        [("link", "link"), ("link/a/run", "link"), ("chain", "chain"), ("folder", "manifest.json")]
+    {
+        let phrases = [&*format!("/{link} is a link to"), "mounted"];
+        refused(world, Checkpoint::open_if_exists(world, scratch(path)), Io, &phrases);
+        refused(world, CheckpointWriter::create(world, scratch(path)), Io, &phrases);
+    }
+    on_root(world, || Ok(fs::create_dir(scratch("not mounted"))?))?;
+    assert!(Checkpoint::open_if_exists(world, scratch("chain/run"))?.is_none());
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn the_lock_of_a_dead_host_is_named_with_a_remedy_that_works(world: &Group) -> Result<()> {
+    let (path, lock) = (scratch("run"), scratch("run/rankwire.lock"));
+    sample::save(world, &path, 1)?;
+    let kept = fs::File::options().write(true).open(&lock)?;
+    on_root(world, || Ok(kept.lock()?))?;
+    let remedy = format!("delete {}", lock.display());
+    refused(world, sample::save(world, &path, 2), Busy, &["another writer", "crashed", &remedy]);
+    on_root(world, || Ok(fs::remove_file(&lock)?))?;
+    sample::save(world, &path, 2)?;
+    assert_eq!(sample::check(world, &path)?, 2);
+    Ok(())
+}
+
+#[mpi_test(ranks = 3)]
+fn readers_beside_a_job_that_saves_get_a_whole_checkpoint_or_hear_of_the_next(
+    world: &Group,
+) -> Result<()> {
+    let (path, readers) = (scratch("run"), world.subgroup("readers", [1, 2])?);
+    sample::save(world, &path, 0)?;
+    if !readers.is_member() {
+        let alone = world.self_group()?;
+        return Ok((1..=20).try_for_each(|step| sample::save(&alone, &path, step))?);
+    }
+    loop {
+        match sample::check(&readers, &path).map_err(|error| error.downcast::<Error>().unwrap()) {
+            Ok(20) => return Ok(()),
+            Ok(_) => {}
+            Err(error) => assert_eq!(error.kind(), Replaced, "{error}"),
+        }
+    }
 }

@@ -86,7 +86,10 @@ fn a_manifest_that_is_not_understood_stops_reads_and_saves(world: &Group) -> Res
         let phrases = ["run/manifest.json", phrase];
         refused(world, Checkpoint::open_if_exists(world, &path), kind, &phrases);
         refused(world, CheckpointWriter::create(world, &path), kind, &phrases);
-        assert_eq!(fs::read_to_string(&file).ok(), text);
+        on_root(world, || {
+            assert_eq!(fs::read_to_string(&file).ok(), text);
+            Ok(())
+        })?;
     }
 
     // An old manifest from a backup must not make the newer generation a leftover.

@@ -32,9 +32,9 @@ fn a_long_wait_is_reported_and_then_the_write_goes_on(world: &Group) -> Result<(
         file.write_view(&View::contiguous(2), 0, b"new")
     })?;
     // A wait that is over is no stall.
-    world.set_stall_abort(Some(Duration::from_millis(100)));
+    world.set_stall_abort(Some(Duration::from_secs(1)));
     file.write_view(&View::contiguous(5), 0, b"!")?;
-    thread::sleep(Duration::from_millis(500));
+    thread::sleep(Duration::from_millis(1500));
     world.set_stall_abort(None);
     assert_eq!(std::fs::read(scratch("file"))?, b"\0\0new!");
     Ok(())

@@ -11,6 +11,8 @@ mod faithfulness;
 mod identity;
 mod late_errors;
 
+#[path = "../suite/arrays.rs"]
+mod arrays;
 #[path = "../suite/collective.rs"]
 mod collective;
 #[path = "../suite/copies.rs"]
@@ -19,7 +21,7 @@ mod copies;
 mod lifecycle;
 #[path = "../suite/model.rs"]
 mod model;
-#[path = "../suite/npy.rs"]
+#[path = "../suite/npy/mod.rs"]
 mod npy;
 #[path = "../suite/stalls.rs"]
 mod stalls;

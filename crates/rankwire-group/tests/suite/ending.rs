@@ -112,11 +112,12 @@ fn lose_a_worker(world: &Group) -> Result<()> {
 #[mpi_test(
     ranks = 2,
     timeout = 20,
-    should_fail = "stalled for 1s in group \"all\", barrier, for other members; a thread of rank 1 has panicked at",
+    should_fail = "stalled for 3s in group \"all\", barrier, for other members; a thread of rank 1 has panicked at",
     check_output = |output| assert!(output.of_rank(0).contains(": out of fuel")),
 )]
 fn the_stall_reports_of_other_ranks_name_the_panic_of_a_worker(world: &Group) -> Result<()> {
-    world.set_stall_abort(Some(Duration::from_secs(1)));
+    world.barrier()?;
+    world.set_stall_abort(Some(Duration::from_secs(3)));
     lose_a_worker(world)
 }
 

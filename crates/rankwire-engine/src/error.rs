@@ -120,8 +120,8 @@ pub enum ErrorKind {
     AlreadyStarted,
     /// The launcher started several ranks, but MPI sees only this one.
     #[error(
-        "the launcher started {ranks} ranks ({variable}), but MPI sees only this one: use the \
-         `mpiexec` of the MPI that the program was built with"
+        "the launcher started {ranks} ranks ({variable}), but MPI sees only this one: \
+         {remedy}. If it is meant to run alone, set RANKWIRE_ALLOW_SINGLETON=1"
     )]
     #[non_exhaustive]
     WrongLauncher {
@@ -129,6 +129,8 @@ pub enum ErrorKind {
         variable: &'static str,
         /// That count.
         ranks: usize,
+        #[doc(hidden)]
+        remedy: &'static str,
     },
     /// MPI has not been started.
     #[error("MPI has not been started")]

@@ -7,6 +7,7 @@ use std::thread;
 use std::time::Instant;
 
 use super::failure::{self, fail};
+use super::launcher::Launch;
 use super::panic_notes::{JobKey, NoteReader};
 use super::panics::{self, Hook};
 use crate::channel::close;
@@ -53,22 +54,20 @@ pub fn start() -> Result<Handle, Error> {
 
 /// The group of all ranks, and whether any panic is to end the job.
 fn open_world() -> Result<(Handle, bool), ErrorKind> {
+    let launch = Launch::read()?;
+    launch.warn_before_start();
     if !library::initialize()? {
         failure::warn(&"this MPI was built without threads, so the program must start none");
     }
     failure::open_alarm()?;
     close::attach()?;
-    let aborts = stall::read_variable("RANKWIRE_ABORT_ON_PANIC", "1 or 0", |text| match text {
-        "1" | "true" | "on" | "yes" => Some(true),
-        "0" | "false" | "off" | "no" => Some(false),
-        _ => None,
-    })?;
+    let aborts = read_switch("RANKWIRE_ABORT_ON_PANIC")?;
     let comm = Comm::world()?;
-    if comm.size == 1 {
-        check_launcher()?;
+    if !read_switch("RANKWIRE_ALLOW_SINGLETON")? && comm.size == 1 {
+        launch.check_singleton()?;
     }
     let all = Members::new(members::ALL, (0..comm.size).collect());
-    Ok((Handle::on_new(all, comm)?, aborts == Some(true)))
+    Ok((Handle::on_new(all, comm)?, aborts))
 }
 
 /// Runs `work`, which blocks inside MPI, with the watchdog on a thread of its own.
@@ -98,17 +97,13 @@ fn watched<R>(limits: StallLimits, work: impl FnOnce() -> R) -> R {
     })
 }
 
-/// Fails if a launcher meant this lone process to have company. Under another MPI's `mpiexec`, every
-/// process is rank 0 of a world of its own, and they all write the same files.
-fn check_launcher() -> Result<(), ErrorKind> {
-    let announced = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"].into_iter().filter_map(|variable| {
-        Some((std::env::var(variable).ok()?.parse::<usize>().ok()?, variable))
-    });
-    // A larger count beside a 1 is that of an outer launcher, such as a batch system's.
-    match announced.min() {
-        Some((ranks @ 2.., variable)) => Err(ErrorKind::WrongLauncher { variable, ranks }),
-        _ => Ok(()),
-    }
+fn read_switch(variable: &str) -> Result<bool, ErrorKind> {
+    let value = stall::read_variable(variable, "1 or 0", |text| match text {
+        "1" | "true" | "on" | "yes" => Some(true),
+        "0" | "false" | "off" | "no" => Some(false),
+        _ => None,
+    })?;
+    Ok(value == Some(true))
 }
 
 /// Closes every group and ends MPI. `world` is what [`start`] gave. Collective over all ranks.

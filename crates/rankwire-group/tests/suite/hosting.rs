@@ -140,16 +140,18 @@ fn the_launcher_of_another_mpi_is_an_error() -> Result<()> {
     // All that a process gets from a foreign launcher is variables that its MPI ignores.
     let open_mpi = rankwire_engine::library_version()?.contains("Open MPI");
     let variable = if open_mpi { "PMI_SIZE" } else { "OMPI_COMM_WORLD_SIZE" };
-    for (ranks, refused) in [("4", true), ("1", false)] {
+    for (ranks, allow, refused) in [("4", "0", true), ("1", "0", false), ("4", "1", false)] {
         let output = Command::new("timeout")
             .arg(TIMEOUT.as_secs().to_string())
             .arg(std::env::current_exe()?)
             .args(["--exact", std::thread::current().name().unwrap_or_default()])
-            .envs([(IS_RANK, "1"), (variable, ranks)])
+            .envs([(IS_RANK, "1"), (variable, ranks), ("RANKWIRE_ALLOW_SINGLETON", allow)])
             .output()?;
         let text = String::from_utf8(output.stdout)?;
         assert_eq!(output.status.success(), !refused, "{text}");
-        assert_eq!(text.contains(&format!("started 4 ranks ({variable})")), refused, "{text}");
+        for words in [&format!("started 4 ranks ({variable})"), "RANKWIRE_ALLOW_SINGLETON=1"] {
+            assert_eq!(text.contains(words), refused, "{text}");
+        }
     }
     Ok(())
 }

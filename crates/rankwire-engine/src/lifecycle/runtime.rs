@@ -46,6 +46,8 @@ pub fn start() -> Result<Handle, Error> {
         let finish = move || finish(&last).unwrap_or_else(|error| fail(&error));
         process.at_exit.set(Some(Box::new(finish)));
     });
+    // A note is lost if it is sent before its reader has opened the socket.
+    operation.agree(Call::default(), Ok(0))?;
     Hook { rank, key, readers: [hosts.beside(rank), vec![rank]].concat(), aborts }.install();
     let size = operation.size();
     library::enter_job(Box::new(move |status| at_exit(status, rank, size)));

@@ -3,6 +3,8 @@
 //! Each is described three times over, independently: as layouts for rankwire, as datatypes built
 //! with MPI's own constructors for the peers, and as a plain list of pieces for checking both.
 
+use std::path::Path;
+
 use anyhow::{Result, bail, ensure};
 use rankwire_sieve::layout::{Block, Layout, Selection};
 use rankwire_sieve::{Decomposition, View};
@@ -21,6 +23,21 @@ pub const WORD: usize = 8;
 
 const PLANE: usize = 256;
 const GHOSTS: usize = 2;
+
+/// The map in the file at `path`, or else a generated one.
+pub fn map(path: Option<&Path>) -> Result<Decomposition> {
+    let Some(path) = path else { return Ok(Decomposition::generate(1)) };
+    let map = Decomposition::read(path)?;
+    // A testbed fills and checks the whole array, whose size a map of a few bytes can claim.
+    let (elements, owned) = (map.array_len(), map.indices(0, 1)?.iter().flatten().count());
+    ensure!(
+        elements <= 1 << 27 || elements / 1000 <= owned,
+        "{}: the tasks own only {owned} of {elements} elements; are the dimensions {:?} right?",
+        path.display(),
+        map.dimensions()
+    );
+    Ok(map)
+}
 
 /// Words that are consecutive in both the file and memory.
 #[derive(Clone, Copy, Debug)]
@@ -228,4 +245,17 @@ fn merged(slots: &[Option<usize>]) -> Vec<Piece> {
     used.sort_unstable();
     let runs = used.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b);
     runs.map(|run| Piece { file: run[0].0, memory: run[0].1, len: run.len() }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_map_may_leave_most_of_its_array_unowned_unless_that_is_huge() -> anyhow::Result<()> {
+        let file = tempfile::NamedTempFile::new()?;
+        for (elements, is_taken) in [(1_000_000_u64, true), (10_000_000_000, false)] {
+            std::fs::write(&file, format!("version 2001 npes 1 ndims 1 {elements} 0 1 1"))?;
+            assert_eq!(super::map(Some(file.path())).is_ok(), is_taken);
+        }
+        Ok(())
+    }
 }

@@ -3,7 +3,7 @@
 //! Run it with `cargo xtask demo`. The file is raw little-endian f64. With N elements in the array,
 //! element e of record r holds r·N + e + 1, or 0 if no task of the map owns it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -55,7 +55,7 @@ pub(crate) fn demo(world: &Group, options: &Options) -> Result<()> {
 
     let mut words = match &options.map {
         _ if !source.is_member() => Vec::new(),
-        Some(path) => Decomposition::read(path)?.to_words(),
+        Some(path) => read_map(path)?.to_words(),
         None => Decomposition::generate(1).to_words(),
     };
     world.broadcast_vec(SOURCE, &mut words)?;
@@ -76,6 +76,19 @@ pub(crate) fn demo(world: &Group, options: &Options) -> Result<()> {
         println!("All {records} records of {elements} values in {out} are right.");
     }
     Ok(())
+}
+
+/// The file and the check take room for the whole array, whose size a map of a few bytes can claim.
+fn read_map(path: &Path) -> Result<Decomposition> {
+    let map = Decomposition::read(path)?;
+    let (elements, owned) = (map.array_len(), map.indices(0, 1)?.iter().flatten().count());
+    ensure!(
+        elements <= 1 << 27 || elements / 1000 <= owned,
+        "{}: the tasks own only {owned} of {elements} elements; are the dimensions {:?} right?",
+        path.display(),
+        map.dimensions()
+    );
+    Ok(map)
 }
 
 fn value(map: &Decomposition, record: u64, element: usize) -> f64 {

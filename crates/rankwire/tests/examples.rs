@@ -84,6 +84,15 @@ fn an_index_that_is_owned_twice_is_one_message_with_its_line(world: &Group) -> R
     run_demo(world, &MAP.replace("8 6 5", "8 6 4"), "out.f64", &[]).map(drop)
 }
 
+#[mpi_test(ranks = 1, timeout = 20)]
+fn a_huge_array_that_a_map_barely_uses_is_refused_before_any_file(world: &Group) -> Result<()> {
+    let map = "version 2001 npes 1 ndims 1\n10000000000\n0 1\n1\n";
+    let error = run_demo(world, map, "new.f64", &["--records=1"]).unwrap_err().to_string();
+    assert!(error.contains("map.dat") && error.contains("1 of 10000000000 elements"), "{error}");
+    assert!(!scratch_dir().join("new.f64").exists());
+    Ok(())
+}
+
 #[mpi_test(ranks = 4, should_fail = ["absent/out.f64", "No such file"], check_output = one_message)]
 fn an_unwritable_output_is_one_message(world: &Group) -> Result<()> {
     run_demo(world, MAP, "absent/out.f64", &[]).map(drop)

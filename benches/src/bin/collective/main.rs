@@ -6,11 +6,10 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use rankwire_benches::patterns::Pattern;
+use rankwire_benches::patterns::{self, Pattern};
 use rankwire_benches::testbed::{BACKGROUND, Testbed};
 use rankwire_benches::{Suite, Target};
 use rankwire_group::Op;
-use rankwire_sieve::Decomposition;
 
 use method::{Method, Operation, Way};
 
@@ -31,7 +30,7 @@ fn main() -> ExitCode {
     rankwire_benches::run("collective", |suite| {
         let world = suite.world();
         ensure!(world.size() > 1, "collective I/O needs at least 2 ranks to exchange anything");
-        let map = suite.map().map_or(Ok(Decomposition::generate(1)), Decomposition::read)?;
+        let map = patterns::map(suite.map())?;
         let shrinks = if suite.tiny() { [256, 1024] } else { [1, 64] };
         let pattern = |name: &str, size: usize| {
             Pattern::new(name, &map, world.rank()?, world.size(), shrinks[size])

@@ -10,7 +10,6 @@ use rankwire_benches::patterns::{self, Pattern};
 use rankwire_benches::testbed::Testbed;
 use rankwire_benches::{Case, Suite, Target};
 use rankwire_group::Op;
-use rankwire_sieve::Decomposition;
 
 use method::{Method, Operation, Way};
 
@@ -26,7 +25,7 @@ type Beds<'a> = [Testbed<'a>; 2];
 fn main() -> ExitCode {
     rankwire_benches::run("io", |suite| {
         let world = suite.world();
-        let map = suite.map().map_or(Ok(Decomposition::generate(1)), Decomposition::read)?;
+        let map = patterns::map(suite.map())?;
         let shrinks = if suite.tiny() { [256, 1024] } else { [1, SHRINK] };
         let pattern = |name: &str, size: usize| {
             Pattern::new(name, &map, world.rank()?, world.size(), shrinks[size])

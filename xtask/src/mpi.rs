@@ -14,6 +14,7 @@ use crate::process;
 use crate::transport::Transport;
 
 const INTEL_ROOT: &str = "I_MPI_ROOT";
+const CRAY_ROOT: &str = "CRAY_MPICH_DIR";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
@@ -160,6 +161,11 @@ impl Mpi {
         self.intel_root.is_some()
     }
 
+    fn is_under(&self, prefix: &Path) -> bool {
+        let wrappers = [&prefix.join("bin/mpicc"), &self.mpicc].map(|path| path.canonicalize());
+        matches!(wrappers, [Ok(its), Ok(own)] if its == own)
+    }
+
     /// The transports that it was built with, by its own account.
     pub fn transports(&self) -> Result<Vec<Transport>> {
         if self.is_intel() {
@@ -192,7 +198,11 @@ impl Mpi {
 
     /// Makes whatever `command` compiles use this MPI.
     pub fn build_with(&self, command: &mut Command) {
+        // The build of `mpi-sys` prefers `MPI_PKG_CONFIG` and `CRAY_MPICH_DIR` to `MPICC`.
         command.env("MPICC", &self.mpicc).env_remove("MPI_PKG_CONFIG");
+        if !env::var_os(CRAY_ROOT).is_some_and(|root| self.is_under(root.as_ref())) {
+            command.env_remove(CRAY_ROOT);
+        }
         command.envs(self.intel_root.iter().map(|root| (INTEL_ROOT, root)));
         if self.lacks_compiler {
             command.env("OMPI_CC", "cc").env("MPICH_CC", "cc");
@@ -233,6 +243,24 @@ fn transports_in(family: Family, account: &str) -> Vec<Transport> {
 mod tests {
     use super::*;
     use Transport::{Ofi, Shm, Ucx};
+
+    #[test]
+    fn no_inherited_variable_overrides_the_chosen_mpi() -> Result<()> {
+        let prefix = tempfile::tempdir()?;
+        std::fs::create_dir(prefix.path().join("bin"))?;
+        let mpicc = prefix.path().join("bin/mpicc");
+        std::os::unix::fs::symlink(which("echo")?, &mpicc)?;
+        let mpi = Mpi::of_wrapper(mpicc)?;
+
+        let mut command = Command::new("env");
+        mpi.build_with(command.env(CRAY_ROOT, "/opt/cray").env("MPI_PKG_CONFIG", "mpich"));
+        let seen = process::read(&mut command)?;
+        for (name, is_set) in [("MPICC=", true), (CRAY_ROOT, false), ("MPI_PKG_CONFIG", false)] {
+            assert_eq!(seen.lines().any(|line| line.starts_with(name)), is_set, "{name}");
+        }
+        assert!(mpi.is_under(prefix.path()), "Cray's own MPI keeps its variable");
+        Ok(())
+    }
 
     #[test]
     fn an_mpi_has_the_transports_that_carry_its_tagged_messages() {

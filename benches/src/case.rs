@@ -165,13 +165,14 @@ impl<'a, S> Case<'a, S> {
         }
         (0..self.methods.len()).try_for_each(|method| self.check(method))?;
         let samples = self.samples()?;
+        let mut rows = Vec::new();
         for (index, mut samples) in samples.into_iter().enumerate() {
             if self.methods[index].role == Role::Subject {
                 self.check(index)?;
             }
             let Method { name, role, bytes, .. } = &self.methods[index];
             let targets = self.targets.iter().filter(|(method, _)| method == name);
-            self.suite.record(Row {
+            rows.push(Row {
                 case: self.name.clone(),
                 ranks: self.world().size(),
                 method: name.clone(),
@@ -183,7 +184,7 @@ impl<'a, S> Case<'a, S> {
                 ..Row::default()
             });
         }
-        Ok(())
+        self.suite.record(rows)
     }
 
     /// The seconds per call that each method was seen to take.

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::ffi::OsString;
-use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -14,6 +13,7 @@ use rankwire_group::Group;
 
 use crate::context;
 use crate::row::{Context, Row};
+use crate::save::{Stage, save};
 
 /// A benchmark suite, to be started under mpiexec. `cargo xtask bench` does that.
 #[derive(Debug, Parser)]
@@ -115,18 +115,14 @@ fn launch(
     if !is_root {
         return Ok(());
     }
-    let rows = suite.rows.take();
+    let rows = suite.rows.borrow();
     ensure!(!rows.is_empty(), "no case of the suite {name} matches {:?}", suite.options.filter);
-    let json = serde_json::to_string_pretty(&rows)? + "\n";
-    match &suite.options.json {
-        Some(path) => fs::write(path, json).with_context(|| path.display().to_string())?,
-        None => {
-            for Row { case, method, seconds, .. } in &rows {
-                println!("{case:32} {method:24} {seconds:.3e} s");
-            }
+    if suite.options.json.is_none() {
+        for Row { case, method, seconds, .. } in rows.iter() {
+            println!("{case:32} {method:24} {seconds:.3e} s");
         }
     }
-    Ok(())
+    suite.save(Stage::Final)
 }
 
 /// The running suite. Every rank declares the same cases in the same order.
@@ -172,10 +168,23 @@ impl<'a> Suite<'a> {
         filter.is_empty() || filter.iter().any(|part| case.contains(part))
     }
 
-    /// Adds a result, filling in its suite and context. Only rank 0's results are kept.
-    pub fn record(&self, row: Row) {
-        let (suite, context) = (self.name.into(), self.context.clone());
-        self.rows.borrow_mut().push(Row { suite, context, launch: 1, ..row });
+    /// Adds the results of a finished case, filling in their suite and context, and saves all so
+    /// far. Only rank 0's results are kept.
+    pub fn record(&self, finished: Vec<Row>) -> Result<()> {
+        for row in finished {
+            let (suite, context) = (self.name.into(), self.context.clone());
+            self.rows.borrow_mut().push(Row { suite, context, launch: 1, ..row });
+        }
+        self.save(Stage::Partial)
+    }
+
+    fn save(&self, stage: Stage) -> Result<()> {
+        match &self.options.json {
+            Some(path) if self.world.rank()? == 0 => {
+                save(path, (serde_json::to_string_pretty(&self.rows)? + "\n").as_bytes(), stage)
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn budget(&self) -> Duration {

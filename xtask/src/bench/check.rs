@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use super::job::Job;
 use super::outputs::Outputs;
 use super::row::Row;
+use super::save::Stage;
 use super::suites::Suite;
 use crate::cargo::{self, Executable};
 use crate::launch::Site;
@@ -27,7 +28,8 @@ pub fn check_suites(site: &Site, mpi: &Mpi, built: &[Executable]) -> Result<Vec<
         let words = ["--tiny"].into_iter().chain(options.split_whitespace()).map(OsString::from);
         let program = cargo::program(built, suite.name())?;
         let job = Job { site, mpi, suite, program, ranks, dir: None, timeout: TIMEOUT };
-        job.run(&words.chain(more.iter().cloned()).collect::<Vec<_>>())
+        let mut rows = Vec::new();
+        job.run(&words.chain(more.iter().cloned()).collect::<Vec<_>>(), &mut rows).map(|()| rows)
     };
     let mut failures = Vec::new();
     let mut note = |what: &str, outcome: Result<Vec<Row>>| match outcome {
@@ -47,7 +49,7 @@ pub fn check_suites(site: &Site, mpi: &Mpi, built: &[Executable]) -> Result<Vec<
 
 /// Completes the report of [`SWEEP`], which must have a sample of each rank for each setting.
 fn check_report(rows: Vec<Row>, folder: &Path) -> Result<Vec<Row>> {
-    Outputs::in_folder(folder).write(&rows)?;
+    Outputs::in_folder(folder).write(&rows, Stage::Final)?;
     for name in ["results.json", "results.csv", "ranks.svg", "sweep.txt", "sweep.csv", "sweep.json"]
     {
         let text = fs::read_to_string(folder.join(name))?;

@@ -26,21 +26,30 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub fn run(&self, arguments: &[OsString]) -> Result<Vec<Row>> {
+    /// Adds the job's rows to `rows`. If it fails, those are the cases that it had finished.
+    pub fn run(&self, arguments: &[OsString], rows: &mut Vec<Row>) -> Result<()> {
         // Open MPI has two implementations of MPI-IO, and a job can use only one of them.
         const COMPONENT: &str = "OMPI_MCA_io";
         if self.suite.races_mpi_io()
             && self.mpi.family == Family::OpenMpi
             && std::env::var_os(COMPONENT).is_none()
         {
-            let ompio = self.launch(arguments, Some((COMPONENT, "ompio")))?;
-            let romio = self.launch(arguments, Some((COMPONENT, "^ompio")))?;
-            return Ok(compare::keep_lower_ratios(ompio, romio));
+            let (mut ompio, mut romio) = (Vec::new(), Vec::new());
+            let outcome = self
+                .launch(arguments, Some((COMPONENT, "ompio")), &mut ompio)
+                .and_then(|()| self.launch(arguments, Some((COMPONENT, "^ompio")), &mut romio));
+            rows.extend(compare::keep_lower_ratios(ompio, romio));
+            return outcome;
         }
-        self.launch(arguments, None)
+        self.launch(arguments, None, rows)
     }
 
-    fn launch(&self, arguments: &[OsString], variable: Option<(&str, &str)>) -> Result<Vec<Row>> {
+    fn launch(
+        &self,
+        arguments: &[OsString],
+        variable: Option<(&str, &str)>,
+        rows: &mut Vec<Row>,
+    ) -> Result<()> {
         let Self { site, mpi, ranks, .. } = *self;
         let setting = variable.map(|(name, value)| format!(", {name}={value}")).unwrap_or_default();
         let what = format!("suite {} on {}, -n {ranks}{setting}", self.suite.name(), mpi.name);
@@ -52,13 +61,17 @@ impl Job<'_> {
         command.envs(variable).env("CRITERION_HOME", cargo::target_dir(mpi)?.join("criterion"));
         command.arg(self.program).arg("--dir").arg(folder.path()).arg("--json").arg(&json);
         command.arg(format!("--expect-ranks={ranks}")).args(arguments);
-        let status = process::run_within(&mut command, self.timeout).context(what.clone())?;
+        let status = process::run_within(&mut command, self.timeout);
+        let saved = read(&json).map(|saved| {
+            for mut row in saved {
+                row.context.transport =
+                    mpi.transport.map(|name| name.to_string()).unwrap_or_default();
+                rows.push(row);
+            }
+        });
+        let status = status.context(what.clone())?;
         ensure!(status.success(), "{what} failed ({status})");
-        let mut rows = read(&json)?;
-        for row in &mut rows {
-            row.context.transport = mpi.transport.map(|name| name.to_string()).unwrap_or_default();
-        }
-        Ok(rows)
+        saved
     }
 }
 

@@ -8,13 +8,16 @@ mod plot;
 mod report;
 #[path = "../../../benches/src/row.rs"]
 mod row;
+#[path = "../../../benches/src/save.rs"]
+mod save;
 mod suites;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
@@ -23,6 +26,7 @@ use anyhow::{Result, ensure};
 pub use self::check::check_suites;
 use self::job::{Job, read};
 use self::row::Row;
+use self::save::Stage;
 use self::suites::Suite;
 use crate::install::Setup;
 use crate::launch::{self, Placement};
@@ -93,7 +97,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     };
     // What was measured before a failure is still worth having.
     if !rows.is_empty() {
-        options.outputs.write(&rows)?;
+        options.outputs.write(&rows, Stage::Final)?;
         // A sweep has just printed its own table, which ends with its advice.
         let count = rows.len();
         rows.retain(|row| row.suite != Suite::Sweep.name() || !options.merge.is_empty());
@@ -120,6 +124,12 @@ fn merge(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
     });
     ensure!(!rows.is_empty(), "these files have no such rows");
     Ok(())
+}
+
+/// The suites and rank counts that a file of results has rows for, in order.
+pub fn measured(path: &Path) -> Result<Vec<(String, usize)>> {
+    let distinct: BTreeSet<_> = read(path)?.into_iter().map(|row| (row.suite, row.ranks)).collect();
+    Ok(distinct.into_iter().collect())
 }
 
 fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
@@ -171,8 +181,12 @@ fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
             let (site, program, dir) = (&site, program, options.dir.as_deref());
             let job = Job { site, mpi, suite, program, ranks, dir, timeout };
             for launch in 1..=options.launches.get() {
-                let measured = job.run(&options.arguments(suite))?;
-                rows.extend(measured.into_iter().map(|row| Row { launch, ..row }));
+                let earlier = rows.len();
+                let outcome = job.run(&options.arguments(suite), rows);
+                rows[earlier..].iter_mut().for_each(|row| row.launch = launch);
+                outcome?;
+                // A batch system may kill this program before the next launch is over.
+                options.outputs.write(rows, Stage::Partial)?;
             }
         }
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 
 use super::row::{Context, Row};
+use super::save::{Stage, save};
 use super::{plot, report};
 
 #[derive(Debug, clap::Args)]
@@ -43,10 +44,10 @@ impl Outputs {
         Ok(())
     }
 
-    pub fn write(&self, rows: &[Row]) -> Result<()> {
+    pub fn write(&self, rows: &[Row], stage: Stage) -> Result<()> {
         let json = serde_json::to_string_pretty(rows)? + "\n";
         let ratios = plot::ratios(rows)?;
-        if self.svg.is_some() && ratios.is_none() {
+        if self.svg.is_some() && ratios.is_none() && stage == Stage::Final {
             eprintln!("warning: no plot for --svg, as no case has both rankwire and a peer");
         }
         for (chosen, name, contents) in [
@@ -59,8 +60,7 @@ impl Outputs {
             let Some(contents) = contents else { continue };
             let in_report = self.report.as_ref().map(|folder| folder.join(name));
             for path in chosen.iter().chain(&in_report) {
-                fs::write(path, &contents)
-                    .with_context(|| format!("cannot write {}", path.display()))?;
+                save(path, contents.as_bytes(), stage)?;
             }
         }
         Ok(())

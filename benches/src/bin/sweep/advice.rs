@@ -1,6 +1,5 @@
 //! What the sweep found, in words.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -31,7 +30,7 @@ struct Total<'a> {
 /// `hosts` has the host of each rank.
 pub fn write(
     summaries: &[Summary],
-    hosts: &[Cow<str>],
+    hosts: &[String],
     context: &Context,
     sync: bool,
 ) -> Result<String> {
@@ -100,7 +99,7 @@ fn add_paces(summary: &Summary, paces: &mut [Vec<f64>]) {
 }
 
 /// Only independent calls tell ranks apart: in a collective one, all wait for the slowest.
-fn slow_ranks(paces: Vec<Vec<f64>>, hosts: &[Cow<str>]) -> String {
+fn slow_ranks(paces: Vec<Vec<f64>>, hosts: &[String]) -> String {
     let measured = paces.into_iter().enumerate().filter(|(_, paces)| !paces.is_empty());
     let mut ranks: Vec<(usize, f64)> = measured.map(|(rank, all)| (rank, median(all))).collect();
     if ranks.is_empty() {

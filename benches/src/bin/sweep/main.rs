@@ -14,12 +14,11 @@ mod setting;
 mod times;
 
 use std::fs::{self, File};
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use rankwire_benches::{Row, Suite};
+use rankwire_benches::{Row, Stage, Suite, save};
 use rankwire_engine::processor_name;
 use rankwire_report::{Report, Sample};
 
@@ -38,6 +37,8 @@ struct Sweep<'a> {
     options: &'a Options,
     settings: Vec<Setting>,
     report: Report,
+    /// The host of each rank. Only rank 0 has them.
+    hosts: Vec<String>,
     /// Writes made, and to make.
     progress: (usize, usize),
 }
@@ -52,8 +53,12 @@ fn sweep(suite: &Suite, options: Options) -> Result<()> {
         fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     }
 
+    let hosts = world.gather_ragged(0, processor_name()?.as_bytes())?;
+    let hosts = hosts.iter().map(|host| String::from_utf8_lossy(host).into_owned()).collect();
+
     let writes = trials.iter().map(|trial| 1 + trial.iterations * settings.len()).sum();
-    let mut sweep = Sweep { suite, options: &options, settings, report, progress: (0, writes) };
+    let progress = (0, writes);
+    let mut sweep = Sweep { suite, options: &options, settings, report, hosts, progress };
     for trial in &trials {
         match trial.element.size() {
             1 => sweep.run::<1>(trial),
@@ -61,22 +66,18 @@ fn sweep(suite: &Suite, options: Options) -> Result<()> {
             4 => sweep.run::<4>(trial),
             _ => sweep.run::<8>(trial),
         }?;
+        if sweep.report.is_root() {
+            sweep.record(trial)?;
+        }
     }
     sweep.show_progress("");
 
-    let hosts = world.gather_ragged(0, processor_name()?.as_bytes())?;
-    let hosts: Vec<_> = hosts.iter().map(String::from_utf8_lossy).collect();
     if sweep.report.is_root() && !trials.is_empty() {
-        sweep.record(&trials)?;
-        let advice =
-            advice::write(&sweep.report.summaries()?, &hosts, suite.context(), options.sync)?;
+        let advice = sweep.advice()?;
         if !suite.tiny() {
             print!("{}\n{advice}", sweep.report);
         }
-        if let Some(folder) = &options.report {
-            save(&sweep.report, &advice, folder)
-                .with_context(|| format!("cannot write the report in {}", folder.display()))?;
-        }
+        sweep.save(Stage::Final)?;
     }
     Ok(())
 }
@@ -109,6 +110,7 @@ impl Sweep<'_> {
             for (setting, &sample) in self.settings.iter().zip(&samples) {
                 self.report.add(&setting.config(trial), sample)?;
             }
+            self.save(Stage::Partial)?;
         }
         Ok(())
     }
@@ -173,16 +175,17 @@ impl Sweep<'_> {
         }
     }
 
-    /// Gives the harness a row for each phase of each setting.
-    fn record(&self, trials: &[Trial]) -> Result<()> {
+    /// Gives the harness a row for each phase of each setting of the trial that has just ended.
+    fn record(&self, trial: &Trial) -> Result<()> {
         let summaries = self.report.summaries()?;
-        let runs = trials.iter().flat_map(|trial| self.settings.iter().map(move |s| (trial, s)));
-        for ((trial, setting), phases) in runs.zip(summaries.chunks(2)) {
+        let latest = &summaries[summaries.len() - 2 * self.settings.len()..];
+        let mut rows = Vec::new();
+        for (setting, phases) in self.settings.iter().zip(latest.chunks(2)) {
             for summary in phases {
                 let medians = summary.by_rank().map(|(_, timings)| {
                     median(timings.iter().map(|timing| timing.time().as_secs_f64()).collect())
                 });
-                self.suite.record(Row {
+                rows.push(Row {
                     case: format!("{}/{}", trial.name(), summary.phase()),
                     ranks: trial.ranks,
                     method: format!("{} {setting}", setting.backend).trim_end().into(),
@@ -195,13 +198,32 @@ impl Sweep<'_> {
                 });
             }
         }
-        Ok(())
+        self.suite.record(rows)
     }
-}
 
-fn save(report: &Report, advice: &str, folder: &Path) -> Result<()> {
-    fs::write(folder.join("sweep.txt"), format!("{report:#}\n{advice}"))?;
-    report.write_csv(File::create(folder.join("sweep.csv"))?)?;
-    report.write_samples_csv(File::create(folder.join("sweep-samples.csv"))?)?;
-    Ok(report.write_json(File::create(folder.join("sweep.json"))?)?)
+    fn advice(&self) -> Result<String> {
+        let summaries = self.report.summaries()?;
+        advice::write(&summaries, &self.hosts, self.suite.context(), self.options.sync)
+    }
+
+    /// Writes the report of all samples so far, as the job may reach its time limit before the end.
+    fn save(&self, stage: Stage) -> Result<()> {
+        let report = &self.report;
+        let Some(folder) = self.options.report.as_ref().filter(|_| report.is_root()) else {
+            return Ok(());
+        };
+        let (mut csv, mut samples, mut json) = (Vec::new(), Vec::new(), Vec::new());
+        report.write_csv(&mut csv)?;
+        report.write_samples_csv(&mut samples)?;
+        report.write_json(&mut json)?;
+        let text = format!("{report:#}\n{}", self.advice()?).into_bytes();
+        [
+            ("sweep.txt", text),
+            ("sweep.csv", csv),
+            ("sweep.json", json),
+            ("sweep-samples.csv", samples),
+        ]
+        .iter()
+        .try_for_each(|(name, contents)| save(&folder.join(name), contents, stage))
+    }
 }

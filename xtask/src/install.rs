@@ -1,6 +1,6 @@
 //! The system packages that a command needs, and installing those that are missing.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use which::which;
 
 use crate::mpi::{Choice, Family, Mpi};
-use crate::process;
+use crate::{process, slurm};
 
 /// The options that choose MPIs.
 #[derive(Debug, clap::Args)]
@@ -30,10 +30,25 @@ pub enum Need {
     Namespaces,
     Libfabric,
     Ucx,
+    Munge,
+    SlurmController,
+    SlurmNode,
+    SlurmClient,
+    Pmix,
 }
 
 /// What every build against MPI needs besides MPI.
 pub const BUILD: [Need; 2] = [Need::Compiler, Need::Libclang];
+
+/// What `--slurm` needs.
+pub const SLURM: [Need; 6] = [
+    Need::Namespaces,
+    Need::Munge,
+    Need::SlurmController,
+    Need::SlurmNode,
+    Need::SlurmClient,
+    Need::Pmix,
+];
 
 impl Need {
     fn is_met(self) -> Result<bool> {
@@ -45,6 +60,12 @@ impl Need {
             Self::Namespaces => ["ip", "nsenter", "unshare"].iter().all(|tool| which(tool).is_ok()),
             Self::Libfabric => has_library("libfabric.so.1"),
             Self::Ucx => has_library("libucp.so.0"),
+            Self::Munge => Path::new(slurm::MUNGED).is_file(),
+            Self::SlurmController => Path::new(slurm::SLURMCTLD).is_file(),
+            Self::SlurmNode => Path::new(slurm::SLURMD).is_file(),
+            Self::SlurmClient => which("srun").is_ok(),
+            // Slurm loads it by the name without a version.
+            Self::Pmix => has_library("libpmix.so"),
         })
     }
 
@@ -61,7 +82,18 @@ impl Need {
             Self::Namespaces => ["ip and nsenter", "iproute2 util-linux", "iproute util-linux"],
             Self::Libfabric => ["libfabric", "libfabric1", "libfabric"],
             Self::Ucx => ["UCX", "libucx0", "ucx"],
+            Self::Munge => ["MUNGE", "munge", "munge"],
+            Self::SlurmController => ["slurmctld", "slurmctld", "slurm-slurmctld"],
+            Self::SlurmNode => ["slurmd", "slurmd", "slurm-slurmd"],
+            Self::SlurmClient => ["srun", "slurm-client", "slurm"],
+            Self::Pmix => ["PMIx", "libpmix-dev", "pmix-devel"],
         }
+    }
+
+    /// The service that Debian starts when the package is installed, and at every boot.
+    fn service(self) -> Option<&'static str> {
+        matches!(self, Self::Munge | Self::SlurmController | Self::SlurmNode)
+            .then(|| self.packages()[1])
     }
 }
 
@@ -126,19 +158,26 @@ impl Setup {
 }
 
 fn commands(manager: &str, missing: &[Need], root: bool) -> Vec<Command> {
-    let command = |arguments: &[&str]| {
-        let mut command = Command::new(if root { manager } else { "sudo" });
-        command.args((!root).then_some(manager)).args(arguments);
+    let command = |words: &[&str]| {
+        let mut command = Command::new(if root { words[0] } else { "sudo" });
+        command.args(&words[usize::from(root)..]);
         command
     };
-    let (mut commands, mut install, column) = match manager {
-        "apt-get" => {
-            (vec![command(&["update"])], command(&["install", "-y", "--no-install-recommends"]), 1)
-        }
-        _ => (Vec::new(), command(&["install", "-y"]), 2),
-    };
-    install.args(missing.iter().flat_map(|need| need.packages()[column].split(' ')));
-    commands.push(install);
+    let packages =
+        |column: usize| missing.iter().flat_map(move |need| need.packages()[column].split(' '));
+    if manager != "apt-get" {
+        let mut install = command(&[manager, "install", "-y"]);
+        install.args(packages(2));
+        return vec![install];
+    }
+    let mut install = command(&[manager, "install", "-y", "--no-install-recommends"]);
+    install.args(packages(1));
+    let mut commands = vec![command(&[manager, "update"]), install];
+    // xtask runs daemons of its own. A service that was there before is the user's, and stays.
+    for service in missing.iter().filter_map(|need| need.service()) {
+        commands.push(command(&["/usr/sbin/invoke-rc.d", service, "stop"]));
+        commands.push(command(&["/usr/sbin/update-rc.d", service, "disable"]));
+    }
     commands
 }
 
@@ -158,7 +197,7 @@ fn has_library(name: &str) -> bool {
     let folders = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     env::split_paths(&folders).any(|folder| folder.join(name).exists())
         || process::read(Command::new("/sbin/ldconfig").arg("-p"))
-            .is_ok_and(|cache| cache.contains(name))
+            .is_ok_and(|cache| cache.split_whitespace().any(|word| word == name))
 }
 
 /// Looks for libclang where bindgen will.
@@ -194,5 +233,15 @@ mod tests {
             ]
         );
         assert_eq!(lines("dnf", true), ["dnf install -y mpich-devel python3-numpy"]);
+    }
+
+    #[test]
+    fn the_services_of_new_packages_are_stopped_and_no_others() {
+        let commands = commands("apt-get", &[Need::SlurmNode, Need::SlurmClient], true);
+        let after: Vec<_> = commands[2..].iter().map(process::line).collect();
+        assert_eq!(
+            after,
+            ["/usr/sbin/invoke-rc.d slurmd stop", "/usr/sbin/update-rc.d slurmd disable"]
+        );
     }
 }

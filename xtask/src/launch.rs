@@ -1,5 +1,6 @@
 //! Where ranks run, and the command that starts them there.
 
+use std::ffi::OsStr;
 use std::num::NonZero;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
@@ -11,6 +12,7 @@ use tempfile::TempDir;
 use crate::hosts::Hosts;
 use crate::install::{self, Need};
 use crate::mpi::{Family, Mpi};
+use crate::slurm::{self, Slurm};
 use crate::transport::Transport;
 use crate::{cargo, variables};
 
@@ -83,6 +85,7 @@ pub enum Site {
     HostFile(PathBuf),
     Launcher(Vec<String>),
     Namespaces(Hosts),
+    Slurm(Slurm),
 }
 
 /// Whether each rank should keep to a core of its own.
@@ -93,10 +96,29 @@ pub enum Binding {
 }
 
 impl Site {
+    /// Whether all ranks are known to run on this machine, in one network.
+    pub fn is_one_host(&self) -> bool {
+        matches!(self, Self::Local | Self::Slurm(_))
+    }
+
+    /// The command that runs `program` where it can use the [`launcher`](Self::launcher), in
+    /// `folder` or else in the current one.
+    pub fn program(&self, program: impl AsRef<OsStr>, folder: Option<&Path>) -> Result<Command> {
+        if let Self::Slurm(slurm) = self {
+            return Ok(slurm.command(program, &path::absolute(folder.unwrap_or(Path::new(".")))?));
+        }
+        let mut command = Command::new(program);
+        if let Some(folder) = folder {
+            command.current_dir(folder);
+        }
+        Ok(command)
+    }
+
     /// The launcher and its options, up to the number of ranks.
     pub fn launcher(&self, mpi: &Mpi, binding: Binding) -> Vec<String> {
         let mut words = match self {
             Self::Launcher(words) => return words.clone(),
+            Self::Slurm(_) => return slurm::launcher(mpi),
             Self::Namespaces(hosts) => hosts.launcher(mpi),
             _ => vec![mpi.mpiexec.display().to_string()],
         };
@@ -142,7 +164,7 @@ impl Site {
     pub fn configure(&self, mpi: &Mpi, command: &mut Command) -> Result<()> {
         let unset = |(name, _): &(&str, &str)| env::var_os(name).is_none();
         // A cluster gets these variables only if the user has named a transport.
-        let default = matches!(self, Self::Local).then_some(Transport::Shm);
+        let default = self.is_one_host().then_some(Transport::Shm);
         if let Some(transport) = mpi.transport.or(default) {
             command.envs(variables::of(mpi, transport).into_iter().filter(unset));
         }
@@ -161,7 +183,7 @@ impl Site {
     /// The command that starts `ranks` ranks of the program given as its next argument.
     pub fn command(&self, mpi: &Mpi, ranks: usize, binding: Binding) -> Result<Command> {
         let words = self.launcher(mpi, binding);
-        let mut command = Command::new(&words[0]);
+        let mut command = self.program(&words[0], None)?;
         command.args(&words[1..]).arg("-n").arg(ranks.to_string());
         self.configure(mpi, &mut command)?;
         Ok(command)

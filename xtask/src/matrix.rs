@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{fmt, fs};
 
 use anyhow::Result;
@@ -13,6 +13,8 @@ use crate::cargo::{self, Executable};
 use crate::install::{self, Setup};
 use crate::launch::{self, Binding, Placement, Site};
 use crate::mpi::{Family, Mpi};
+use crate::slurm::Slurm;
+use crate::slurm_checks::Checks;
 use crate::stacks::Transports;
 use crate::{process, table};
 
@@ -35,6 +37,9 @@ pub struct Options {
     /// Show what the ranks of passing tests print
     #[arg(long)]
     nocapture: bool,
+    /// Launch with srun, under a Slurm that runs in namespaces of this machine; needs root
+    #[arg(long, conflicts_with = "placement")]
+    slurm: bool,
     #[command(flatten)]
     setup: Setup,
     #[command(flatten)]
@@ -44,9 +49,13 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let needs = [options.placement.needs(), options.transports.needs()].concat();
+    let mut needs = [options.placement.needs(), options.transports.needs()].concat();
+    if options.slurm {
+        needs.extend(install::SLURM);
+    }
     let mpis = options.setup.prepare(&needs)?;
-    let site = options.placement.open()?;
+    let site =
+        if options.slurm { Site::Slurm(Slurm::start()?) } else { options.placement.open()? };
     let stacks = options.transports.stacks(&site, &mpis)?;
     let mut matrix = Matrix::new(&site, &options.ranks);
     matrix.nocapture = options.nocapture;
@@ -54,19 +63,22 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     matrix.tolerates_empty_cells =
         options.ranks.is_empty() && !(options.filter.is_empty() && options.package.is_empty());
 
+    let filter = &options.filter;
+    let wanted = |name: &str| filter.is_empty() || filter.iter().any(|part| name.contains(part));
     for mpi in &stacks.mpis {
         let mut built = build(mpi, &options.package)?;
         if options.placement.hosts.is_some() && options.package.is_empty() {
             built.retain(|executable| ACROSS_HOSTS.contains(&executable.package()));
         }
         let mut binaries = list(mpi, &built, options.large)?;
-        for binary in &mut binaries {
-            let filter = &options.filter;
-            binary
-                .tests
-                .retain(|name| filter.is_empty() || filter.iter().any(|f| name.contains(f)));
-        }
+        binaries.iter_mut().for_each(|binary| binary.tests.retain(|name| wanted(name)));
         matrix.run_row(mpi, &binaries)?;
+        // With `-p`, the programs that they launch are not built.
+        if options.slurm && options.package.is_empty() {
+            let start = Instant::now();
+            let results = Checks { site: &site, mpi, built: &built }.run(wanted);
+            matrix.add_checks(results, start.elapsed());
+        }
     }
     print!("\n{matrix}");
     stacks.absent.iter().for_each(|sentence| println!("not run: {sentence}"));
@@ -123,10 +135,19 @@ pub struct Matrix<'a> {
     rows: Vec<(String, Vec<Cell>)>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Column {
+    Ranks(usize),
+    /// The tests that admit none of the default counts, and run on their own.
+    #[default]
+    OtherCounts,
+    /// The [`Checks`] of `--slurm`.
+    Slurm,
+}
+
 #[derive(Debug, Default)]
 struct Cell {
-    /// `None` for the tests that admit none of the default counts, and run on their own.
-    ranks: Option<usize>,
+    column: Column,
     /// As `package test`.
     passed: Vec<String>,
     failed: Vec<String>,
@@ -139,10 +160,11 @@ impl Cell {
     }
 
     fn heading(&self) -> String {
-        match self.ranks {
-            Some(1) => "1 rank".into(),
-            Some(ranks) => format!("{ranks} ranks"),
-            None => "other counts".into(),
+        match self.column {
+            Column::Ranks(1) => "1 rank".into(),
+            Column::Ranks(ranks) => format!("{ranks} ranks"),
+            Column::OtherCounts => "other counts".into(),
+            Column::Slurm => "srun and sbatch".into(),
         }
     }
 
@@ -177,8 +199,8 @@ impl<'a> Matrix<'a> {
 
     /// The command that runs a test binary as cargo would.
     pub fn command(&self, mpi: &Mpi, executable: &Executable) -> Result<Command> {
-        let mut command = Command::new(&executable.path);
-        command.current_dir(&executable.folder).env("CARGO_MANIFEST_DIR", &executable.folder);
+        let mut command = self.site.program(&executable.path, Some(&executable.folder))?;
+        command.env("CARGO_MANIFEST_DIR", &executable.folder);
         command.env("CARGO_PKG_NAME", executable.package());
         self.configure(mpi, &mut command)?;
         Ok(command)
@@ -200,7 +222,7 @@ impl<'a> Matrix<'a> {
         if self.ranks.is_empty() && !across_hosts {
             // A test for Open MPI's 7 ranks is not left over on MPICH.
             let all = self.rows.iter().flat_map(|(_, cells)| cells).chain(&cells);
-            let all = all.filter(|cell| cell.ranks.is_some());
+            let all = all.filter(|cell| matches!(cell.column, Column::Ranks(_)));
             let ran: BTreeSet<_> = all.flat_map(|c| c.passed.iter().chain(&c.failed)).collect();
             let left_over = binaries.iter().map(|&Binary { executable, ref tests }| {
                 let tests = tests.iter().filter(|test| !ran.contains(&label(executable, test)));
@@ -213,9 +235,26 @@ impl<'a> Matrix<'a> {
         Ok(())
     }
 
+    /// Adds a cell to the last row, unless there are no `results`.
+    fn add_checks(&mut self, results: Vec<(&str, Result<()>)>, time: Duration) {
+        let Some((mpi, cells)) = self.rows.last_mut() else { return };
+        let mut cell = Cell { column: Column::Slurm, seconds: time.as_secs(), ..Cell::default() };
+        for (name, result) in results {
+            match result {
+                Ok(()) => cell.passed.push(name.into()),
+                Err(error) => {
+                    println!("{mpi}, {name}: {error:#}");
+                    cell.failed.push(name.into());
+                }
+            }
+        }
+        cells.extend((!cell.is_empty()).then_some(cell));
+    }
+
     fn run_cell(&self, mpi: &Mpi, ranks: Option<usize>, binaries: &[Binary]) -> Result<Cell> {
         let start = Instant::now();
-        let mut cell = Cell { ranks, ..Cell::default() };
+        let mut cell =
+            Cell { column: ranks.map_or(Column::OtherCounts, Column::Ranks), ..Cell::default() };
         for Binary { executable, tests } in binaries.iter().filter(|b| !b.tests.is_empty()) {
             let log = NamedTempFile::new()?;
             let mut command = self.command(mpi, executable)?;
@@ -273,8 +312,7 @@ fn verdict<'a>(log: &'a str, test: &str) -> Option<&'a str> {
 impl fmt::Display for Matrix<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cells = || self.rows.iter().flat_map(|(mpi, row)| row.iter().map(move |c| (mpi, c)));
-        let columns: BTreeSet<_> =
-            cells().map(|(_, cell)| (cell.ranks.unwrap_or(usize::MAX), cell.heading())).collect();
+        let columns: BTreeSet<_> = cells().map(|(_, cell)| (cell.column, cell.heading())).collect();
         let headings = || columns.iter().map(|(_, heading)| heading.clone());
         let mut rows = vec![["MPI".into()].into_iter().chain(headings()).collect()];
         for (mpi, row) in &self.rows {

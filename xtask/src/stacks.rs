@@ -75,9 +75,7 @@ impl Transports {
 fn is_plainly_local(site: &Site) -> bool {
     let names = variables::SHARED_MEMORY.map(|(name, _)| name);
     let mut names = names.into_iter().chain([variables::NO_LOCAL.0]);
-    matches!(site, Site::Local)
-        && names.all(|name| env::var_os(name).is_none())
-        && which("cc").is_ok()
+    site.is_one_host() && names.all(|name| env::var_os(name).is_none()) && which("cc").is_ok()
 }
 
 /// Describes each pair of an MPI and a `wanted` transport that does not exist. It is an error if

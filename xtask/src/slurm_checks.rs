@@ -93,8 +93,11 @@ impl Checks<'_> {
     fn script_runs(&self) -> Result<()> {
         let workspace = self.workspace()?;
         let folder = workspace.path();
-        let line = "EXTENT=5,6,7 sbatch --wait --output=out --nodes=1 --ntasks-per-node=4 job.sh \
-                    --tiny; status=$?; cat out; exit $status";
+        // `sbatch --wait` can take half a minute to notice the end.
+        let line = r#"set -e
+            job=$(EXTENT=5,6,7 sbatch --parsable --output=out --nodes=1 --ntasks-per-node=4 job.sh --tiny)
+            while [ "$(squeue --noheader --jobs=$job)" ]; do sleep 0.2; done; cat out
+            [ "$(squeue --noheader --jobs=$job --states=all --format=%T)" = COMPLETED ]"#;
         let Outcome { succeeded, text } = self.shell(line, folder)?;
         ensure!(succeeded, "the job failed:\n{text}");
         let sweep = bench::measured(&folder.join("sweep/results.json"))?;

@@ -52,8 +52,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         let built = cargo::build(mpi, &["--release", "-p", "rankwire", "--example", "demo"])?;
         let mut command = site.command(mpi, options.ranks, Binding::Free)?;
         if mpi.family == Family::OpenMpi && !matches!(site, Site::Launcher(_)) {
-            // Its banner about an abort would bury the rank's own message.
-            command.arg("--quiet");
+            // Its banner about an abort would bury the rank's own message. Version 5 has no `--quiet`.
+            command.env("OMPI_MCA_orte_execute_quiet", "1");
         }
         command.arg(&built.first().context("cargo built no demo")?.path);
         if let Some(map) = &options.map {

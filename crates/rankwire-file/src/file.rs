@@ -172,8 +172,9 @@ impl SharedFile {
     /// member. Collective, with the same size on all.
     pub fn resize(&mut self, size: u64) -> Result<(), Error> {
         agree_on(&self.group, "resize", Call::detailed(&format!("{size} bytes")), Ok(()))?;
+        self.on_root("resize", |file| file.resize(size))?;
         self.header_guard.cut_to(size);
-        self.on_root("resize", |file| file.resize(size))
+        Ok(())
     }
 
     /// Waits until everything that any member has written is durable, and the file's name too.

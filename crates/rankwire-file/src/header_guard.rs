@@ -19,17 +19,19 @@ pub(crate) enum ArrayAt {
 }
 
 /// What one handle has seen of the start of its file.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct HeaderGuard {
     /// The length of the header that it has written or read.
     header_len: Option<u64>,
-    /// The lowest start of a raw array that it has written since then.
+    /// What the records behind that header are.
+    record_type: String,
+    /// The lowest byte of a raw array that it has written while there was none.
     lowest_array: Option<u64>,
 }
 
 impl HeaderGuard {
-    pub(crate) fn with_header(len: u64) -> Self {
-        Self { header_len: Some(len), lowest_array: None }
+    pub(crate) fn with_header(len: u64, record_type: String) -> Self {
+        Self { header_len: Some(len), record_type, lowest_array: None }
     }
 
     /// Forgets what a resize has cut away.
@@ -53,9 +55,9 @@ impl HeaderGuard {
         let Some(header_len) = self.header_len.filter(|_| !selection.is_empty()) else {
             return Ok(start);
         };
-        let record_len = selection.file().extent() as u64;
-        let is_clear =
-            start >= header_len && (!counts_from_0 || header_len.is_multiple_of(record_len));
+        let is_between_records = matches!(at, ArrayAt::Record(1..))
+            && !header_len.is_multiple_of(selection.file().extent() as u64);
+        let is_clear = first_byte(start, selection) >= header_len && !is_between_records;
         // Whoever reads bytes, or writes them to a place of their choice, may mean the header.
         let may_mean_header = selection.element().fingerprint == u8::SHAPE.fingerprint
             && (direction == Direction::Read || !counts_from_0);
@@ -73,12 +75,23 @@ impl HeaderGuard {
     /// Notes that elements of a raw array at `start` have been written.
     pub(crate) fn written(&mut self, start: u64, selection: &Selection) {
         if self.header_len.is_none() && !selection.is_empty() {
-            self.lowest_array = Some(self.lowest_array.map_or(start, |lowest| lowest.min(start)));
+            let first = first_byte(start, selection);
+            self.lowest_array = Some(self.lowest_array.map_or(first, |lowest| lowest.min(first)));
         }
     }
 
-    /// Fails if a header of `len` bytes would go over an array that has been written without it.
-    pub(crate) fn check_room(&self, path: &Path, len: u64) -> Result<(), Error> {
+    /// Fails if a header of `len` bytes would go over an array that has been written without it, or
+    /// would look for the file's records at another byte.
+    pub(crate) fn check_room(&self, path: &Path, len: u64, record_type: &str) -> Result<(), Error> {
+        if let Some(old) =
+            self.header_len.filter(|&old| old != len && self.record_type == record_type)
+        {
+            let problem = format!(
+                "a .npy header of {len} bytes in place of one of {old} would move the records: \
+                 copy them to a new file"
+            );
+            return Err(Error::Npy { path: path.into(), problem });
+        }
         let Some(start) = self.lowest_array.filter(|&start| start < len) else { return Ok(()) };
         let problem = format!(
             "a .npy header of {len} bytes would overwrite the array that was written at byte \
@@ -86,4 +99,8 @@ impl HeaderGuard {
         );
         Err(Error::Npy { path: path.into(), problem })
     }
+}
+
+fn first_byte(start: u64, selection: &Selection) -> u64 {
+    start.saturating_add(selection.file().true_lower_bound() as u64)
 }

@@ -27,7 +27,7 @@ pub(crate) fn check_writers(
     survey: &Survey,
     probe: &Probe,
 ) -> Result<(), Error> {
-    let is_roots = if survey.local {
+    let is_roots = if survey.local && probe.held {
         !probe.other_file
     } else if probe.locks_work && survey.same_inode {
         // One member of each host has seen the root's lock, and the rest have that member's inode.

@@ -16,6 +16,8 @@ const PROBE_AREA: u64 = 1 << 62;
 /// The result of testing the root's lock from the other members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Probe {
+    /// Whether the root got its lock. If not, the probe shows nothing.
+    pub(crate) held: bool,
     /// Whether every host of the group saw it.
     pub(crate) locks_work: bool,
     /// Whether locks exclude writers on every host.
@@ -55,6 +57,7 @@ pub(crate) fn probe_locks(
     agree(group, name, access.finish())?;
     let locks_work = doubts == [0];
     Ok(Probe {
+        held,
         locks_work,
         global: local || (hosts.count() > 1 && locks_work),
         other_file: local && missed,

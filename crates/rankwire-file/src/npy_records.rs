@@ -60,19 +60,26 @@ fn check_record<T: Element>(
     selection: &Selection,
 ) -> Result<(), String> {
     let wanted = NpyHeader::of(selection).map_err(|error| error.to_string())?;
-    let split = match header.order() {
-        Order::C => header.shape().split_first(),
-        Order::Fortran => header.shape().split_last(),
+    // An element such as `[f64; 3]` has dimensions of its own, which are the fastest.
+    let inner = wanted.shape().len() - selection.shape().len();
+    let fastest = |shape: &[usize]| -> Vec<usize> {
+        match wanted.order() {
+            Order::C => shape.iter().rev().take(inner).copied().collect(),
+            Order::Fortran => shape.iter().take(inner).copied().collect(),
+        }
     };
     let is_record = |shape: &[usize]| {
         let is_line = shape.iter().filter(|&&len| len > 1).count() <= 1;
         let is_alike = match selection.block() {
             Some(_) => shape == wanted.shape(),
-            None => shape.iter().product::<usize>() == wanted.shape().iter().product(),
+            None => {
+                shape.iter().product::<usize>() == wanted.shape().iter().product()
+                    && fastest(shape) == fastest(wanted.shape())
+            }
         };
         is_alike && (is_line || header.order() == wanted.order())
     };
-    match split.filter(|(_, shape)| header.holds::<T>() && is_record(shape)) {
+    match header.records().filter(|(_, shape)| header.holds::<T>() && is_record(shape)) {
         Some((&records, _)) if record < records as u64 => Ok(()),
         Some((records, _)) => Err(format!("it has {records} records, and none of number {record}")),
         None => Err(format!("it holds {header}, whose records are not {wanted}")),

@@ -121,13 +121,17 @@ impl Disk {
 
     /// Finds out whether the writes that have returned have all succeeded. A server's refusal may
     /// be reported only by a sync, or only by closing a descriptor.
-    #[allow(unsafe_code)]
     pub(crate) fn settle(&mut self) -> io::Result<()> {
         let may_yet_fail = std::mem::take(&mut self.has_unsynced_writes);
         if !may_yet_fail || self.opened.file_system == FileSystem::Local {
             return Ok(());
         }
-        sync_if_possible(&self.file)?;
+        sync_if_possible(&self.file).and_then(|()| self.close_a_copy())
+    }
+
+    /// Gets the error that a close would give, and keeps the file open.
+    #[allow(unsafe_code)]
+    fn close_a_copy(&self) -> io::Result<()> {
         // To be out of descriptors is no failure of a write.
         let Ok(copy) = self.file.try_clone() else { return Ok(()) };
         // SAFETY: the descriptor is open, and nothing else owns it.
@@ -207,8 +211,11 @@ impl Storage for Disk {
 
     fn sync(&mut self) -> io::Result<()> {
         // Even if this fails, since the caller is then told.
-        self.has_unsynced_writes = false;
+        let has_written = std::mem::take(&mut self.has_unsynced_writes);
         self.file.sync_all()?;
+        if has_written && self.opened.file_system != FileSystem::Local {
+            self.close_a_copy()?;
+        }
         if self.syncs_name {
             match fs::read_link(self.link()).or_else(|_| fs::canonicalize(&self.path)) {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}

@@ -118,6 +118,18 @@ impl NpyHeader {
     }
 }
 
+impl NpyHeader {
+    /// The length of the slowest dimension and the shape of the others, unless there is none.
+    pub(crate) fn records(&self) -> Option<(&usize, &[usize])> {
+        if self.order == Order::C { self.shape.split_first() } else { self.shape.split_last() }
+    }
+
+    /// A text that is equal for arrays that differ only in their number of records.
+    pub(super) fn record_type(&self) -> String {
+        format!("{} {:?} {:?}", self.dtype, self.records().map(|(_, shape)| shape), self.order)
+    }
+}
+
 impl fmt::Display for NpyHeader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, shape {}, {:?} order", self.dtype, tuple(&self.shape), self.order)

@@ -100,15 +100,21 @@ impl SharedFile {
     ///
     /// This is for an array that is written in several calls, or whose shape a selection does not
     /// know. Its elements go from [`NpyHeader::data_start`] on, before or after this call.
+    ///
+    /// # Errors
+    ///
+    /// If the header would go over a raw array that this handle has written, or has another length than
+    /// one for the same records that this handle has read or written.
     pub fn write_npy_header_all(&mut self, header: &NpyHeader) -> Result<(), Error> {
-        let room = self.header_guard.check_room(self.path(), header.data_start());
+        let room =
+            self.header_guard.check_room(self.path(), header.data_start(), &header.record_type());
         agree_on(&self.group, "write_npy_header_all", Call::detailed(&header.to_string()), room)?;
         self.put_header("write_npy_header_all", header)
     }
 
     fn put_header(&mut self, name: &'static str, header: &NpyHeader) -> Result<(), Error> {
         self.on_root(name, |file| write_header(file, header))?;
-        self.header_guard = HeaderGuard::with_header(header.data_start());
+        self.header_guard = HeaderGuard::with_header(header.data_start(), header.record_type());
         Ok(())
     }
 
@@ -127,7 +133,7 @@ impl SharedFile {
                 format!("it is cut short: {header} needs {needed} bytes, but it has {size}");
             return Err(self.npy_error(problem));
         }
-        self.header_guard = HeaderGuard::with_header(header.data_start());
+        self.header_guard = HeaderGuard::with_header(header.data_start(), header.record_type());
         Ok(header)
     }
 

@@ -15,8 +15,8 @@ use crate::client::{self, Locks, Mount, syncs_of};
 use crate::{on_root, refused, scratch};
 
 /// A file of which the server takes only the half of rank 0.
-fn over_quota(world: &Group) -> Result<SharedFile> {
-    client::mount(Mount { quota: 10_000, ..Mount::default() });
+fn over_quota(world: &Group, sync_reports: bool) -> Result<SharedFile> {
+    client::mount(Mount { quota: 10_000, sync_reports, ..Mount::default() });
     let half = Selection::subarray::<u8>([16_384], Block::new([8192 * world.rank()?], [8192])?)?;
     let mut file = SharedFile::create(world, scratch("out.npy"))?;
     file.write_npy_all(&half, &[1_u8; 8192])?;
@@ -25,7 +25,7 @@ fn over_quota(world: &Group) -> Result<SharedFile> {
 
 #[mpi_test(ranks = 2, should_fail = ["rank 1: ", "out.npy", "quota exceeded", "dropped"])]
 fn a_write_that_fails_when_the_file_is_dropped_fails_the_job(world: &Group) -> Result<()> {
-    over_quota(world).map(drop)
+    over_quota(world, false).map(drop)
 }
 
 #[mpi_test(ranks = 1, should_fail = ["alone", "quota exceeded", "dropped"])]
@@ -38,9 +38,11 @@ fn so_does_that_of_a_sieved_file(_: &Group) -> Result<()> {
 #[mpi_test(ranks = 2)]
 fn a_failure_that_a_call_has_returned_is_the_programs_to_handle(world: &Group) -> Result<()> {
     let phrases = ["on rank 1", "out.npy", "quota exceeded"];
-    let error = refused(world, over_quota(world)?.close(), &phrases);
-    assert_eq!(error.io_kind(), Some(ErrorKind::QuotaExceeded));
-    refused(world, over_quota(world)?.sync(), &phrases);
+    for sync_reports in [true, false] {
+        let error = refused(world, over_quota(world, sync_reports)?.close(), &phrases);
+        assert_eq!(error.io_kind(), Some(ErrorKind::QuotaExceeded));
+        refused(world, over_quota(world, sync_reports)?.sync(), &phrases);
+    }
 
     // Without locks, each write waits for the server.
     client::mount(Mount { quota: 4, locks: Locks::Missing, ..Mount::default() });

@@ -9,7 +9,7 @@ use rankwire_file::layout::{Block, Order, Selection, as_bytes};
 use rankwire_file::{Error, NpyHeader, SharedFile, View, check_coverage};
 use rankwire_test::mpi_test;
 
-use crate::{refused, scratch};
+use crate::{on_root, refused, scratch};
 
 /// Some `rows` of an array of `u32`.
 fn rows(shape: &[usize], rows: Range<usize>, order: Order) -> Result<Selection> {
@@ -87,10 +87,11 @@ fn raw_calls_do_not_take_a_header_for_data(world: &Group) -> Result<()> {
     refused(world, file.write_record_all(6, &part, &data), &phrases);
     refused(world, file.write_all(&part, &data), &phrases);
     refused(world, file.write_at_all(120, &part, &data), &phrases);
-    refused(world, file.write_record(0, &part, &data), &phrases);
+    refused(world, file.write_record(1, &part, &data), &phrases);
     refused(world, file.write(&part, &data), &phrases);
     let mut reader = SharedFile::open(world, &path)?;
     reader.read_npy_header_all()?;
+    refused(world, reader.resize(0), &["open for reading only"]);
     refused(world, reader.read_all(&part, &mut data), &phrases);
     refused(world, reader.read_record(0, &part, &mut data), &phrases);
     assert_eq!((fs::read(&path)?, data), (before, [7; 3]));
@@ -99,12 +100,39 @@ fn raw_calls_do_not_take_a_header_for_data(world: &Group) -> Result<()> {
     reader.read_all(&magic, &mut bytes)?;
     assert_eq!(&bytes, b"NUMPY");
     file.write_at_all(0, &magic, &bytes)?;
+    file.write_all(&Selection::indexed::<u32>(34, [32 + rank])?, &[1_u32])?;
     file.write_view_all(&View::contiguous(1), 0, &bytes)?;
 
     file.resize(0)?;
     file.write_record_all(0, &part, &data)?;
     refused(world, file.write_npy_header_all(&header), &["would overwrite the array"]);
     assert_eq!(fs::read(&path)?, as_bytes(&[7_u32; 6]));
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn records_keep_their_layout_and_their_place(world: &Group) -> Result<()> {
+    let (path, header) = (scratch("file.npy"), NpyHeader::new::<u32>([1, 3, 4], Order::C)?);
+    let mut file = SharedFile::create(world, &path)?;
+    file.write_npy_header_all(&header)?;
+    let triple = Selection::indexed::<[u32; 3]>(4, [world.rank()?])?;
+    refused(world, file.write_npy_record_all(0, &triple, &[[1_u32; 3]]), &["records are not"]);
+    let row = Selection::indexed::<[u32; 4]>(3, [world.rank()?])?;
+    file.write_npy_record_all(0, &row, &[[1_u32; 4]])?;
+    file.write_npy_header_all(&NpyHeader::new::<u32>([2, 3, 4], Order::C)?)?;
+
+    // Another writer has left more room after its header.
+    on_root(world, || {
+        let mut bytes = fs::read(&path)?;
+        bytes[8] += 64;
+        bytes.splice(127..127, [b' '; 64]);
+        Ok(fs::write(&path, bytes)?)
+    })?;
+    let (before, mut file) = (fs::read(&path)?, SharedFile::update(world, &path)?);
+    file.read_npy_header_all()?;
+    let longer = NpyHeader::new::<u32>([3, 3, 4], Order::C)?;
+    refused(world, file.write_npy_header_all(&longer), &["would move the records"]);
+    assert_eq!(fs::read(&path)?, before);
     Ok(())
 }
 

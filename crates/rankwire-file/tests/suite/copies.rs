@@ -7,6 +7,7 @@ use std::{env, fs, thread};
 
 use anyhow::Result;
 use rankwire_file::group::Group;
+use rankwire_file::sieve::{Lock, SievedFile};
 use rankwire_file::{SharedFile, View};
 use rankwire_test::mpi_test;
 
@@ -42,6 +43,18 @@ fn readers_may_have_a_copy_each_unless_the_copies_differ(world: &Group) -> Resul
         let sizes = format!("has {} bytes here and {len} on rank 0", len - 1);
         refused(world, SharedFile::open(world, "input"), &[on_odd, "input", &sizes]);
     }
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn writers_of_two_files_are_refused_also_while_another_program_has_a_lock(
+    world: &Group,
+) -> Result<()> {
+    enter_own_folder(world)?;
+    let mut other = SievedFile::create("out")?;
+    let mut access = other.access();
+    assert!(access.lock(0..i64::MAX as u64, Lock::Exclusive)?);
+    refused(world, SharedFile::update(world, "out"), &["on rank 1", "out is not the file"]);
     Ok(())
 }
 

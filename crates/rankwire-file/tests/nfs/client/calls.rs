@@ -297,8 +297,10 @@ unsafe extern "C" fn fsync(descriptor: c_int) -> c_int {
     by_descriptor(descriptor, system, |host| {
         thread::sleep(host.options.latency);
         host.synced.push(host.descriptors[&descriptor].inode);
-        let quota = host.options.quota;
-        host.file(descriptor).map_or(Ok(()), |file| file.flush(quota)).map(|()| 0)
+        let host::Mount { quota, sync_reports, .. } = host.options;
+        let Ok(file) = host.file(descriptor) else { return Ok(0) };
+        file.write_back(quota);
+        if sync_reports { file.flush(quota).map(|()| 0) } else { Ok(0) }
     }) as c_int
 }
 
@@ -331,6 +333,9 @@ unsafe extern "C" fn fcntl(descriptor: c_int, command: c_int, argument: *mut lib
         libc::F_OFD_GETLK if host::owns(descriptor) => {
             status(host::with(|host| checked(call(host.lock_target(descriptor)?))))
         }
+        libc::F_DUPFD_CLOEXEC if host::owns(descriptor) => status(host::with(|host| {
+            checked(call(descriptor)).inspect(|&copy| host.duplicated(descriptor, copy as c_int))
+        })),
         _ => call(descriptor),
     }) as c_int
 }

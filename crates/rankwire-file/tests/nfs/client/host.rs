@@ -36,6 +36,8 @@ pub struct Mount {
     pub inode: Option<u64>,
     /// How long a sync takes to begin, which decides whose pages reach the server last.
     pub latency: Duration,
+    /// Whether a sync reports a refused write, or leaves that to the close.
+    pub sync_reports: bool,
 }
 
 impl Default for Mount {
@@ -47,6 +49,7 @@ impl Default for Mount {
             block_size: 8 << 10,
             inode: None,
             latency: Duration::ZERO,
+            sync_reports: true,
         }
     }
 }
@@ -141,6 +144,13 @@ impl Host {
             self.stand_ins.remove(&inode);
         }
         outcome
+    }
+
+    /// Notes that `copy` is another descriptor of the same open file.
+    pub fn duplicated(&mut self, descriptor: i32, copy: i32) {
+        let Descriptor { inode, flags, .. } = self.descriptors[&descriptor];
+        self.descriptors.insert(copy, Descriptor { inode, flags, stand_in: None });
+        IS_MOUNTED[copy as usize].store(true, Ordering::SeqCst);
     }
 
     /// The cache behind a descriptor, which a folder lacks.

@@ -46,7 +46,8 @@ pub fn of(mpi: &Mpi, transport: Transport) -> BTreeMap<&'static str, &'static st
             ("FI_PROVIDER", TCP_PROVIDER),
         ],
         (Transport::Ofi, Family::Mpich) if mpi.is_intel() => {
-            &[("I_MPI_FABRICS", "ofi"), ("FI_PROVIDER", "tcp")]
+            // By default this provider stops reading behind 64 unreceived messages, and any program hangs.
+            &[("I_MPI_FABRICS", "ofi"), ("FI_PROVIDER", "tcp"), ("FI_TCP_MAX_SAVED", "1000000")]
         }
         (Transport::Ofi, Family::Mpich) => {
             &[NO_LOCAL, ("MPIR_CVAR_CH4_NETMOD", "ofi"), ("FI_PROVIDER", TCP_PROVIDER)]

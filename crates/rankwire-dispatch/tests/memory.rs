@@ -63,7 +63,12 @@ fn adds_under(most: usize, work: impl FnOnce() -> Result<()>) -> Result<()> {
     println!("added {heap} bytes to the heap and {resident} to the process");
     // libfabric makes its buffers when they are first needed, about 16 MiB at a time.
     let buffers = if uses_tcp("FI_PROVIDER") { 40 * MIB } else { 0 };
-    assert!(heap < most && resident < most + buffers, "{heap} and {resident} bytes");
+    // Intel MPI buffers a long message that comes before its receive, as `docs/limits.md` says.
+    let buffers_all = rankwire_engine::library_version()?.contains("Intel");
+    assert!(
+        heap < most && (buffers_all || resident < most + buffers),
+        "{heap} and {resident} bytes"
+    );
     Ok(())
 }
 

@@ -8,6 +8,13 @@ use rankwire_layout::{Form, Scalar, Shape};
 
 use crate::address::MAX_TAG;
 
+/// The numbers in the order of their codes. Where tags are too short for all, the first ones get one.
+#[rustfmt::skip]
+const SCALARS: [Scalar; Scalar::ALL.len()] = [
+    Scalar::F64, Scalar::I64, Scalar::F32, Scalar::I32, Scalar::U64, Scalar::U8, Scalar::U32,
+    Scalar::Complex64, Scalar::Complex32, Scalar::I16, Scalar::U16, Scalar::I8, Scalar::I128,
+    Scalar::U128,
+];
 const FIRST_SCALAR: u32 = 2;
 const FIRST_STRUCT: u32 = FIRST_SCALAR + Scalar::ALL.len() as u32;
 const TAG_BITS: u32 = MAX_TAG.count_ones();
@@ -43,7 +50,7 @@ impl TypeCode {
 
 impl fmt::Display for TypeCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match Scalar::ALL.get(self.0.wrapping_sub(FIRST_SCALAR) as usize) {
+        match SCALARS.get(self.0.wrapping_sub(FIRST_SCALAR) as usize) {
             Some(scalar) => scalar.fmt(f),
             None => f.write_str("another struct"),
         }
@@ -70,8 +77,11 @@ impl TypeCodes {
     #[inline]
     pub(crate) fn of(self, shape: &Shape) -> TypeCode {
         match (shape.innermost(), self.count.checked_sub(FIRST_STRUCT)) {
-            (Shape { form: Form::Scalar(scalar), .. }, Some(_)) => {
-                TypeCode(FIRST_SCALAR + *scalar as u32)
+            (Shape { form: Form::Scalar(scalar), .. }, _) => {
+                let mut codes = (FIRST_SCALAR..self.count).zip(SCALARS);
+                codes
+                    .find(|(_, own)| own == scalar)
+                    .map_or(TypeCode::UNTYPED, |(code, _)| TypeCode(code))
             }
             (Shape { fingerprint, .. }, Some(left @ 1..)) => {
                 TypeCode(FIRST_STRUCT + (fingerprint >> 32) as u32 % left)
@@ -86,11 +96,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn numbers_need_19_bits_and_structs_20_and_no_tag_passes_the_bound() {
+    fn common_numbers_need_18_bits_all_19_and_structs_20_and_no_tag_passes_the_bound() {
         const STRUCT: Shape = Shape::structure(0, &[]);
-        let last = Shape::scalar(Scalar::Complex64);
-        for bound in [MAX_TAG, 65_535, (1 << 19) - 1, 1_000_000, (1 << 23) - 1, i32::MAX as u32] {
-            for (shape, least) in [(&last, (1 << 19) - 1), (&STRUCT, 1_000_000)] {
+        assert!(Scalar::ALL.iter().all(|scalar| SCALARS.contains(scalar)));
+        let (common, last) = (Shape::scalar(Scalar::U8), Shape::scalar(Scalar::U128));
+        for bound in [
+            MAX_TAG,
+            65_535,
+            (1 << 18) - 1,
+            (1 << 19) - 1,
+            1_000_000,
+            (1 << 23) - 1,
+            i32::MAX as u32,
+        ] {
+            for (shape, least) in
+                [(&common, (1 << 18) - 1), (&last, (1 << 19) - 1), (&STRUCT, 1_000_000)]
+            {
                 let code = TypeCodes::new(bound).of(shape);
                 assert!(code.join(MAX_TAG) <= bound);
                 assert_eq!(TypeCode::split(code.join(MAX_TAG)), (code, MAX_TAG));

@@ -131,7 +131,11 @@ fn a_message_that_does_not_fit_is_refused_and_touches_nothing(world: &Group) -> 
     assert!(memory.iter().all(|&byte| byte == 7));
     assert_fails(world.irecv_vec::<i32>(0, 0)?.wait(), "holds f32, not i32");
     assert_fails(world.recv_vec::<[f32; 3]>(0, 0), "is no whole number of [f32; 3]");
-    assert_fails(world.recv_vec::<Other>(0, 0), "holds another struct, not {bytes: [u8; 19]}");
+    // With 19 bits, as for Intel MPI on libfabric, a tag has room for the types of numbers only.
+    let other = world.recv_vec::<Other>(0, 0);
+    if rankwire_engine::Operation::begin(world, "tags")?.side().highest_tag() >= 1 << 19 {
+        assert_fails(other, "holds another struct, not {bytes: [u8; 19]}");
+    }
     assert_eq!(world.recv_vec::<[f32; 3]>(0, 0)?.0, [[1.0, 2.0, 3.0]]);
     Ok(())
 }

@@ -7,7 +7,7 @@ use rankwire_group::layout::Layout;
 use rankwire_group::{Batch, ErrorKind, Group, Source};
 use rankwire_test::mpi_test;
 
-use crate::samples::{BEYOND_EAGER, ring};
+use crate::samples::ring;
 
 #[mpi_test(ranks = 2, timeout = 20)]
 fn a_test_turns_true_when_the_sender_has_left(world: &Group) -> Result<()> {
@@ -107,9 +107,15 @@ fn ranks_that_poll_for_each_other_are_reported_and_ended(world: &Group) -> Resul
 }
 
 #[mpi_test(ranks = 2, timeout = 20, should_fail = "stalled for 1s in group \"all\", isend")]
-fn ranks_that_poll_their_sends_are_ended(world: &Group) -> Result<()> {
-    let send = world.isend(ring(world)?.0, 5, vec![0_u64; 10 * BEYOND_EAGER])?;
+fn a_rank_that_polls_its_send_is_ended(world: &Group) -> Result<()> {
+    world.barrier()?;
+    if world.rank()? == 1 {
+        // Intel MPI would take in a message of any length while this rank called it.
+        std::thread::sleep(Duration::from_secs(600));
+    }
+    world.set_stall_abort(Some(Duration::from_secs(1)));
     // Testing one that has long finished is no sign of life.
-    let finished = world.isend(ring(world)?.0, 6, [0_u8])?;
-    poll_until_ended(world, || Ok(finished.test() && send.test()))
+    let (finished, send) = (world.isend(1, 6, [0_u8])?, world.isend(1, 5, vec![0_u8; 256 << 20])?);
+    while !(finished.test() && send.test()) {}
+    Ok(())
 }

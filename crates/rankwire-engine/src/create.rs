@@ -31,7 +31,7 @@ impl Operation<'_> {
     pub fn duplicate(&mut self, detail: &str, check: Result<(), &str>) -> Result<Handle, Error> {
         self.agree(Call::detailed(detail), check.map(|()| 0))?;
         self.trace(&detail, 0);
-        let (parent, comm) = (self.group(), self.comm());
+        let (parent, comm) = (self.group, self.comm());
         let channel = self.open(Some(parent.members()), |_| comm.duplicate().map(Some))?;
         let mut copy = Handle::new(parent.members().clone(), channel);
         copy.label.clone_from(&parent.label);
@@ -44,7 +44,7 @@ impl Operation<'_> {
     ///
     /// All members have just agreed on this call, and have the same `rosters`.
     pub unsafe fn split(&mut self, rosters: &[Roster]) -> Result<Vec<Handle>, Error> {
-        let (world_ranks, comm) = (self.group().members().world_ranks(), self.comm());
+        let (world_ranks, comm) = (self.group.members().world_ranks(), self.comm());
         let members_of = |Roster { name, ranks }: &Roster| {
             Members::new(name, ranks.iter().map(|&rank| world_ranks[rank]).collect())
         };
@@ -82,7 +82,7 @@ impl Operation<'_> {
             let make = || make(lacking.is_some())?.map(Pair::around).transpose();
             let made = self.agree_on_pair(make()).or_else(|_| {
                 // MPI may have run out of communicators while spare ones wait for other members.
-                reuse::reclaim(self.channel(), self.group().members(), 0, self);
+                reuse::reclaim(self.channel, self.group.members(), 0, self);
                 self.agree_on_pair(make())
             })?;
             if let Some((pair, members)) = made.zip(lacking) {
@@ -112,18 +112,18 @@ impl Operation<'_> {
     /// A number for the group that is the same on all its members. It differs for any two groups
     /// that share a member and come from [`duplicate`](Self::duplicate) or [`split`](Self::split).
     pub fn serial(&self) -> u64 {
-        self.channel().serial.get()
+        self.channel.serial.get()
     }
 
     /// How many of the group's ranks partitions have assigned.
     pub fn assigned(&self) -> &Cell<usize> {
-        &self.channel().assigned
+        &self.channel.assigned
     }
 
     /// Where the members run. Collective, though only the first call for these members communicates.
     /// Hosts without a name count as one.
     pub fn hosts(&mut self) -> Result<Rc<Hosts>, Error> {
-        let members = self.group().members().world_ranks();
+        let members = self.group.members().world_ranks();
         let known =
             process::with(|process| process.pool.borrow().by_members.get(members)?.hosts.clone());
         if let Some(hosts) = known {

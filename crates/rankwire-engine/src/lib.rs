@@ -27,6 +27,7 @@
 //! ```
 
 mod address;
+mod agree;
 mod channel;
 mod collectives;
 mod create;
@@ -45,8 +46,10 @@ mod progress;
 mod protocol;
 mod ragged;
 mod rank_list;
+mod trace;
 
 pub use address::{Envelope, MAX_TAG, NO_TAG, Source, Tag};
+pub use agree::SharedError;
 pub use channel::mailbox::{Hold, Mailbox, Receiver};
 pub use channel::message::Message;
 pub use channel::side::SideComm;
@@ -64,7 +67,7 @@ pub use lifecycle::panics::supervise;
 pub use lifecycle::runtime::{finish, start};
 pub use members::Members;
 pub use number::{Number, Op};
-pub use operation::{Operation, SharedError, Suspended};
+pub use operation::{Operation, Suspended};
 pub use process::note_activity;
 pub use progress::blocking::LockWatch;
 pub use progress::completion::Completion;

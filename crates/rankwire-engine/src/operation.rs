@@ -1,4 +1,4 @@
-//! One call on a group: its checks, its agreement, its waits, its trace and its errors.
+//! One call on a group: its checks, its waits and its errors.
 
 use std::cell::Cell;
 use std::fmt;
@@ -8,41 +8,24 @@ use crate::address::{Envelope, MAX_TAG, Source, Tag};
 use crate::channel::close::OpenChannel;
 use crate::channel::mailbox::Mailbox;
 use crate::channel::message::Message;
-use crate::channel::reuse;
 use crate::channel::side::SideComm;
 use crate::error::{Error, ErrorKind};
 use crate::ffi::comm::Comm;
 use crate::ffi::request::Request;
-use crate::handle::{Checking, Handle};
+use crate::handle::Handle;
 use crate::process;
 use crate::progress::stall::Waited;
-use crate::progress::wait::{self, uninterrupted};
-use crate::protocol::proposal::{Call, LocalError, Proposal, Totals};
-
-/// An error that [`Operation::share`] can make every member's.
-pub trait SharedError: Sized {
-    /// What the other members are told.
-    fn text(&self) -> String;
-
-    /// Its kind, as a number that [`from_report`](Self::from_report) understands.
-    fn code(&self) -> u32 {
-        0
-    }
-
-    /// The error of a member whose agreement has failed with `report`. If that is because members
-    /// had errors, `code` is that of the lowest of them. `own` is this member's, if it had one.
-    fn from_report(report: Error, code: Option<u32>, own: Option<Self>) -> Self;
-}
+use crate::progress::wait;
 
 /// A call in progress on a member of an open group. It prints as what it waits for.
 #[derive(Clone, Copy, Debug)]
 pub struct Operation<'a> {
-    group: &'a Handle,
-    channel: &'a OpenChannel,
-    name: &'static str,
+    pub(crate) group: &'a Handle,
+    pub(crate) channel: &'a OpenChannel,
+    pub(crate) name: &'static str,
     /// In a collective, this is the root.
-    peer: Option<(Source, Tag)>,
-    is_collective: bool,
+    pub(crate) peer: Option<(Source, Tag)>,
+    pub(crate) is_collective: bool,
 }
 
 impl<'a> Operation<'a> {
@@ -75,7 +58,7 @@ impl<'a> Operation<'a> {
     }
 
     #[inline]
-    fn check_rank(&self, rank: usize) -> Result<(), Error> {
+    pub(crate) fn check_rank(&self, rank: usize) -> Result<(), Error> {
         let size = self.size();
         if rank < size { Ok(()) } else { Err(self.error(ErrorKind::InvalidRank { rank, size })) }
     }
@@ -102,14 +85,6 @@ impl<'a> Operation<'a> {
     #[inline]
     pub fn side(&self) -> &'a SideComm {
         &self.channel.side
-    }
-
-    pub(crate) fn group(&self) -> &'a Handle {
-        self.group
-    }
-
-    pub(crate) fn channel(&self) -> &'a OpenChannel {
-        self.channel
     }
 
     #[inline]
@@ -148,37 +123,6 @@ impl<'a> Operation<'a> {
     #[inline]
     pub fn check<T>(&self, result: Result<T, ErrorKind>) -> Result<T, Error> {
         result.map_err(|kind| self.error(kind))
-    }
-
-    /// Emits the operation's `tracing` event.
-    #[inline]
-    pub fn trace(&self, element: &dyn fmt::Display, bytes: usize) {
-        if tracing::level_enabled!(tracing::Level::DEBUG) {
-            // A subscriber is a user's code, and this may be the middle of a collective.
-            uninterrupted(|| self.emit(element, bytes));
-        }
-    }
-
-    /// Emits the event of a receive, with the sender and the tag that it got.
-    #[inline]
-    pub fn trace_received(&self, element: &dyn fmt::Display, envelope: Envelope) {
-        let peer = Some((envelope.source().into(), envelope.tag().into()));
-        Self { peer, ..*self }.trace(element, envelope.size());
-    }
-
-    #[cold]
-    fn emit(&self, element: &dyn fmt::Display, bytes: usize) {
-        let (peer, tag) = self.peer();
-        tracing::debug!(
-            target: "rankwire",
-            group = self.group.members().name(),
-            operation = self.name,
-            peer = if let Source::Rank(rank) = peer { Some(rank) } else { None },
-            tag = if let Tag::Only(tag) = tag { Some(tag) } else { None },
-            element = %element,
-            bytes,
-            label = self.group.label.as_deref(),
-        );
     }
 
     /// Advances pending work once.
@@ -250,95 +194,6 @@ impl<'a> Operation<'a> {
         let (source, tag) = self.peer();
         // SAFETY: by the caller's promise.
         unsafe { self.mailbox().receive_directly(source, tag, room, self) }
-    }
-
-    /// The agreement that begins a collective, on any handle. Each member offers a number, or says
-    /// why it cannot take part. All get the largest number, or the same error.
-    #[inline]
-    pub fn agree(&mut self, call: Call<'_>, offer: Result<u64, &str>) -> Result<u64, Error> {
-        let terms = offer.map(|largest| Totals { largest, ..Totals::default() });
-        let terms = terms.map_err(|text| LocalError { text, code: 0 });
-        self.propose(call, terms).map(|totals| totals.largest).map_err(|(report, _)| report)
-    }
-
-    /// Returns this member's `outcome` if all make the same `call` and all have succeeded, and else
-    /// an error on every member. It is one agreement, on any handle.
-    pub fn share<T, E: SharedError>(
-        &mut self,
-        call: Call<'_>,
-        outcome: Result<T, E>,
-    ) -> Result<T, E> {
-        let own = outcome.as_ref().err().map(|error| (error.text(), error.code()));
-        let error = own.as_ref().map(|(text, code)| LocalError { text, code: *code });
-        match self.propose(call, error.map_or(Ok(Totals::default()), Err)) {
-            Ok(_) => outcome,
-            Err((report, code)) => Err(E::from_report(report, code, outcome.err())),
-        }
-    }
-
-    /// An agreement. Its error comes with the code of the lowest member that had one.
-    #[inline]
-    pub(crate) fn propose(
-        &mut self,
-        call: Call<'_>,
-        terms: Result<Totals, LocalError<'_>>,
-    ) -> Result<Totals, (Error, Option<u32>)> {
-        // A user's code that has run since the beginning may have ended MPI.
-        if self.channel.is_closing() {
-            return Err((self.error(ErrorKind::Ended), None));
-        }
-        self.peer = call.root.map(|root| (Source::Rank(root), Tag::Any));
-        self.is_collective = true;
-        let terms =
-            terms.map(|terms| Totals { reclaim: reuse::wants_reclaim(self.channel), ..terms });
-        let verdict = self.channel.agree(&Proposal { operation: self.name, call, terms }, self);
-        let totals = verdict.map_err(|rejection| {
-            // The error must read the same on members that are in different operations.
-            let name = if rejection.same_operation { self.name } else { "collective" };
-            (self.group.error(name, rejection.kind), rejection.code)
-        })?;
-        if totals.reclaim {
-            reuse::reclaim(self.channel, self.group.members(), reuse::KEPT, self);
-        }
-        call.root.map_or(Ok(()), |root| self.check_rank(root)).map_err(|error| (error, None))?;
-        Ok(totals)
-    }
-
-    /// Begins a collective as the handle's mode asks. The largest offer is known only if the
-    /// members have agreed.
-    #[inline]
-    pub(crate) fn enter(
-        &mut self,
-        call: Call<'_>,
-        offer: Result<u64, &str>,
-    ) -> Result<Option<u64>, Error> {
-        match self.group.mode {
-            Checking::Checked => return self.agree(call, offer).map(Some),
-            Checking::Unchecked => {
-                if let Some(pending) = wait::needing_progress() {
-                    return Err(self.error(ErrorKind::Busy(pending)));
-                }
-                process::note_activity();
-            }
-            Checking::Agreed => {}
-        }
-        if let Some(root) = call.root {
-            self.check_rank(root)?;
-            self.peer = Some((Source::Rank(root), Tag::Any));
-        }
-        offer.map(|_| None).map_err(|cause| self.error(ErrorKind::InvalidArgument(cause.into())))
-    }
-
-    /// The group, with collectives that are bare MPI calls: the steps of a larger collective.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Handle::unchecked`]. To keep from hanging, all members must come to these calls
-    /// straight from an agreement, with no wait in between.
-    pub unsafe fn agreed(&self) -> Handle {
-        let mut group = self.group.clone();
-        group.mode = Checking::Agreed;
-        group
     }
 }
 

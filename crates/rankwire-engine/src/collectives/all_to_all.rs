@@ -48,7 +48,7 @@ impl Operation<'_> {
         let longest = enter_with_largest(&mut self, call::<T>(None, None), offer)?;
         self.trace(T::SHAPE, size_of_val(parts.values()));
         let Scratch { lengths, sent, received: counts, .. } =
-            &mut *self.channel().scratch.borrow_mut();
+            &mut *self.channel.scratch.borrow_mut();
         lengths.clear();
         lengths.extend(parts.iter().map(<[T]>::len));
         lengths.resize(2 * comm.size, 0);

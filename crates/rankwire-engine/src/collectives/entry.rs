@@ -54,7 +54,7 @@ pub(super) unsafe fn apply<T: Number>(
         |data: &mut [T]| signed.iter().for_each(|_| data.iter_mut().for_each(T::flip_top_bit));
     flip(data);
     let (start, spare) =
-        (data.as_mut_ptr().cast(), &mut operation.channel().scratch.borrow_mut().input);
+        (data.as_mut_ptr().cast(), &mut operation.channel.scratch.borrow_mut().input);
     // SAFETY: by the caller's promise.
     let reduced = unsafe { operation.comm().reduce(reduction, start, len, &datatype, op, spare) };
     flip(data);

@@ -47,7 +47,7 @@ impl Operation<'_> {
         let longest = enter_with_largest(&mut self, call::<T>(root, None), Ok(share.len()))?;
         self.trace(T::SHAPE, size_of_val(share));
         let comm = self.comm();
-        let Scratch { lengths, received, .. } = &mut *self.channel().scratch.borrow_mut();
+        let Scratch { lengths, received, .. } = &mut *self.channel.scratch.borrow_mut();
         let receives = |rank: usize| root.is_none_or(|root| root == rank);
         let parts = if receives(comm.rank) { comm.size } else { 0 };
         // SAFETY: the members have agreed on the root and the type. Receivers learn every length

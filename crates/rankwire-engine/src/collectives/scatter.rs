@@ -54,7 +54,7 @@ impl Operation<'_> {
         let offer = if is_root { one_part_each(parts, comm.size) } else { Ok(()) };
         let offer = offer.map(|()| parts.values.len());
         let total = enter_with_largest(&mut self, call::<T>(Some(root), None), offer)?;
-        let Scratch { lengths, sent, .. } = &mut *self.channel().scratch.borrow_mut();
+        let Scratch { lengths, sent, .. } = &mut *self.channel.scratch.borrow_mut();
         lengths.clear();
         lengths.extend(parts.iter().map(<[T]>::len));
         let mut len = 0_usize;

@@ -115,7 +115,7 @@ fn read_switch(variable: &str) -> Result<bool, ErrorKind> {
 /// If another rank is in a collective on `world` instead. MPI is then left running.
 pub fn finish(world: &Handle) -> Result<(), Error> {
     let operation = Operation::begin(world, "finish")?;
-    close::finish(operation.channel()).map_err(|kind| world.error("collective", kind))?;
+    close::finish(operation.channel).map_err(|kind| world.error("collective", kind))?;
     operation.check(failure::close_alarm().and_then(|()| library::finalize()))
 }
 

@@ -12,8 +12,14 @@ use crate::mpi::Mpi;
 use crate::process;
 
 /// The libraries that need no MPI. They are tested once, and not for each MPI.
-pub const WITHOUT_MPI: [&str; 5] =
-    ["rankwire-codec", "rankwire-derive", "rankwire-format", "rankwire-layout", "rankwire-sieve"];
+pub const WITHOUT_MPI: [&str; 6] = [
+    "rankwire-codec",
+    "rankwire-derive",
+    "rankwire-format",
+    "rankwire-layout",
+    "rankwire-shm",
+    "rankwire-sieve",
+];
 
 /// The arguments that select all packages that need MPI. Commands that share them share a build.
 pub fn packages_with_mpi() -> Vec<&'static str> {

@@ -69,7 +69,7 @@ impl Dispatcher {
         let detail = &format!("threshold {threshold}, format {VERSION}");
         let mut operation = Operation::begin(group, "Dispatcher::new")?;
         let copy = operation.duplicate(detail, Ok(()))?;
-        let options = options.settled(operation.hosts()?.count());
+        let options = options.settled(operation.hosts().count());
         let collectives = Rc::new(Collectives::new(Operation::begin(&copy, "open")?.serial()));
         let endpoint = Endpoint::on(copy, &options, Rc::new(Tally::new(group.name())))?;
         Ok(Self { group: group.clone(), endpoint, collectives, options })

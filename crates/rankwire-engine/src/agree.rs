@@ -2,12 +2,17 @@
 
 use crate::address::{Source, Tag};
 use crate::channel::reuse;
+use crate::elements::Elements;
 use crate::error::{Error, ErrorKind};
 use crate::handle::{Checking, Handle};
 use crate::operation::Operation;
 use crate::process;
 use crate::progress::wait;
-use crate::protocol::proposal::{Call, LocalError, Proposal, Totals};
+use crate::protocol::mismatch::Rejection;
+use crate::protocol::proposal::{Call, LocalError, Payload, Proposal, Totals};
+
+/// What members have shown each other, each piece beside its rank. Empty ones are left out.
+pub type Pieces = Vec<(usize, Vec<u8>)>;
 
 /// An error that [`Operation::share`] can make every member's.
 pub trait SharedError: Sized {
@@ -29,9 +34,34 @@ impl Operation<'_> {
     /// why it cannot take part. All get the largest number, or the same error.
     #[inline]
     pub fn agree(&mut self, call: Call<'_>, offer: Result<u64, &str>) -> Result<u64, Error> {
-        let terms = offer.map(|largest| Totals { largest, ..Totals::default() });
-        let terms = terms.map_err(|text| LocalError { text, code: 0 });
-        self.propose(call, terms).map(|totals| totals.largest).map_err(|(report, _)| report)
+        let totals = self.propose(call, terms_of(offer), Payload::Nothing);
+        totals.map(|totals| totals.largest).map_err(|(report, _)| report)
+    }
+
+    /// [`agree`](Self::agree), in which each member shows a `piece` to all. They are returned in rank
+    /// order, unless a member has none or together they pass [`fused_bytes`](Self::fused_bytes).
+    pub fn agree_and_gather(
+        &mut self,
+        call: Call<'_>,
+        offer: Result<u64, &str>,
+        piece: Option<&[u8]>,
+    ) -> Result<(u64, Option<Pieces>), Error> {
+        let payload =
+            piece.map_or(Payload::TooLong, |piece| Payload::Piece(&[], Elements::of(piece)));
+        let totals = self.propose(call, terms_of(offer), payload).map_err(|(report, _)| report)?;
+        let pieces = self.channel.queue.result().fused().map(|fused| {
+            let mut pieces =
+                Vec::from_iter(fused.pieces().map(|(rank, piece)| (rank, piece.into())));
+            pieces.sort_unstable_by_key(|&(rank, _)| rank);
+            pieces
+        });
+        Ok((totals.largest, pieces))
+    }
+
+    /// The most bytes that travel with an agreement of the group.
+    #[inline]
+    pub fn fused_bytes(&self) -> usize {
+        self.channel.pair.placement.fused_bytes
     }
 
     /// Returns this member's `outcome` if all make the same `call` and all have succeeded, and else
@@ -43,18 +73,19 @@ impl Operation<'_> {
     ) -> Result<T, E> {
         let own = outcome.as_ref().err().map(|error| (error.text(), error.code()));
         let error = own.as_ref().map(|(text, code)| LocalError { text, code: *code });
-        match self.propose(call, error.map_or(Ok(Totals::default()), Err)) {
+        match self.propose(call, error.map_or(Ok(Totals::default()), Err), Payload::Nothing) {
             Ok(_) => outcome,
             Err((report, code)) => Err(E::from_report(report, code, outcome.err())),
         }
     }
 
     /// An agreement. Its error comes with the code of the lowest member that had one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn propose(
         &mut self,
         call: Call<'_>,
         terms: Result<Totals, LocalError<'_>>,
+        payload: Payload<'_>,
     ) -> Result<Totals, (Error, Option<u32>)> {
         // A user's code that has run since the beginning may have ended MPI.
         if self.channel.is_closing() {
@@ -64,42 +95,44 @@ impl Operation<'_> {
         self.is_collective = true;
         let terms =
             terms.map(|terms| Totals { reclaim: reuse::wants_reclaim(self.channel), ..terms });
-        let verdict = self.channel.agree(&Proposal { operation: self.name, call, terms }, self);
-        let totals = verdict.map_err(|rejection| {
-            // The error must read the same on members that are in different operations.
-            let name = if rejection.same_operation { self.name } else { "collective" };
-            (self.group.error(name, rejection.kind), rejection.code)
+        let proposal = Proposal { operation: self.name, call, terms, payload };
+        let totals = self.channel.agree(&proposal, self).map_err(|rejection| {
+            let code = rejection.code;
+            (self.rejected(*rejection), code)
         })?;
         if totals.reclaim {
-            reuse::reclaim(self.channel, self.group.members(), reuse::KEPT, self);
+            self.reclaim();
         }
         call.root.map_or(Ok(()), |root| self.check_rank(root)).map_err(|error| (error, None))?;
         Ok(totals)
     }
 
-    /// Begins a collective as the handle's mode asks. The largest offer is known only if the
-    /// members have agreed.
+    /// Frees spare communicators. That takes an agreement, which must not replace the last result.
+    #[cold]
+    fn reclaim(&self) {
+        let result = self.channel.queue.result().clone();
+        reuse::reclaim(self.channel, self.group.members(), reuse::KEPT, self);
+        self.channel.queue.restore(result);
+    }
+
+    /// The error reads the same on members that are in different operations.
+    #[cold]
+    pub(crate) fn rejected(&self, rejection: Rejection) -> Error {
+        let name = if rejection.same_operation { self.name } else { "collective" };
+        self.group.error(name, rejection.kind)
+    }
+
+    /// Begins a collective of a handle that makes no agreement.
     #[inline]
-    pub(crate) fn enter(
-        &mut self,
-        call: Call<'_>,
-        offer: Result<u64, &str>,
-    ) -> Result<Option<u64>, Error> {
-        match self.group.mode {
-            Checking::Checked => return self.agree(call, offer).map(Some),
-            Checking::Unchecked => {
-                if let Some(pending) = wait::needing_progress() {
-                    return Err(self.error(ErrorKind::Busy(pending)));
-                }
-                process::note_activity();
+    pub(crate) fn enter_unchecked(&mut self, root: Option<usize>) -> Result<(), Error> {
+        if self.group.mode == Checking::Unchecked {
+            if let Some(pending) = wait::needing_progress() {
+                return Err(self.error(ErrorKind::Busy(pending)));
             }
-            Checking::Agreed => {}
+            process::note_activity();
         }
-        if let Some(root) = call.root {
-            self.check_rank(root)?;
-            self.peer = Some((Source::Rank(root), Tag::Any));
-        }
-        offer.map(|_| None).map_err(|cause| self.error(ErrorKind::InvalidArgument(cause.into())))
+        self.peer = root.map(|root| (Source::Rank(root), Tag::Any));
+        root.map_or(Ok(()), |root| self.check_rank(root))
     }
 
     /// The group, with collectives that are bare MPI calls: the steps of a larger collective.
@@ -113,4 +146,11 @@ impl Operation<'_> {
         group.mode = Checking::Agreed;
         group
     }
+}
+
+/// The terms of a member that offers a number, or says why it cannot take part.
+#[inline(always)]
+pub(crate) fn terms_of(offer: Result<u64, &str>) -> Result<Totals, LocalError<'_>> {
+    let terms = offer.map(|largest| Totals { largest, ..Totals::default() });
+    terms.map_err(|text| LocalError { text, code: 0 })
 }

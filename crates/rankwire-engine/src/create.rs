@@ -8,13 +8,12 @@ use crate::channel::pool::Pair;
 use crate::channel::reuse;
 use crate::error::{Error, ErrorKind};
 use crate::ffi::comm::{Comm, SplitKey};
-use crate::ffi::library::processor_name;
 use crate::handle::Handle;
 use crate::hosts::Hosts;
 use crate::members::Members;
 use crate::operation::Operation;
 use crate::process;
-use crate::protocol::proposal::{Call, Totals, hash};
+use crate::protocol::proposal::{Call, Payload, Totals, hash};
 
 /// The name of a new group, and its members as ranks of the parent.
 #[derive(Clone, Debug)]
@@ -77,9 +76,12 @@ impl Operation<'_> {
         let largest = process::with(|process| process.last_serial.get());
         let terms = Totals { largest, sum: lacking.is_some().into(), reclaim: false };
         // This is also the barrier that spare communicators need.
-        let totals = self.propose(Call::default(), Ok(terms)).map_err(|(report, _)| report)?;
+        let totals = self
+            .propose(Call::default(), Ok(terms), Payload::Nothing)
+            .map_err(|(report, _)| report)?;
         if totals.sum > 0 {
-            let make = || make(lacking.is_some())?.map(Pair::around).transpose();
+            let pair = |(comm, members): (Comm, &Members)| reuse::new_pair(comm, members);
+            let make = || make(lacking.is_some())?.zip(lacking).map(pair).transpose();
             let made = self.agree_on_pair(make()).or_else(|_| {
                 // MPI may have run out of communicators while spare ones wait for other members.
                 reuse::reclaim(self.channel, self.group.members(), 0, self);
@@ -120,30 +122,16 @@ impl Operation<'_> {
         &self.channel.assigned
     }
 
-    /// Where the members run. Collective, though only the first call for these members communicates.
-    /// Hosts without a name count as one.
-    pub fn hosts(&mut self) -> Result<Rc<Hosts>, Error> {
-        let members = self.group.members().world_ranks();
-        let known =
-            process::with(|process| process.pool.borrow().by_members.get(members)?.hosts.clone());
-        if let Some(hosts) = known {
-            return Ok(hosts);
-        }
-        let hosts = self.hosts_as(&processor_name().unwrap_or_default())?;
-        process::with(|process| {
-            if let Some(comms) = process.pool.borrow_mut().by_members.get_mut(members) {
-                comms.hosts = Some(Rc::clone(&hosts));
-            }
-        });
-        Ok(hosts)
+    /// Where the members run. Hosts without a name count as one.
+    pub fn hosts(&self) -> Rc<Hosts> {
+        Rc::clone(&self.channel.pair.placement.hosts)
     }
 
     /// Where the members run, if this one runs on the host `name`. Collective.
     pub fn hosts_as(&mut self, name: &str) -> Result<Rc<Hosts>, Error> {
         self.agree(Call::detailed("hosts"), Ok(0))?;
-        let mut all: Vec<u64> = vec![0; self.size()];
         // SAFETY: all members have just agreed on this call, and each gives one number.
-        self.check(unsafe { self.comm().gather(None, &[hash(0, name)], all.as_mut_ptr()) })?;
+        let all = self.check(unsafe { self.comm().all_gather(hash(0, name)) })?;
         Ok(Rc::new(Hosts::new(all)))
     }
 }

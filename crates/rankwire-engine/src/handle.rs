@@ -5,7 +5,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use crate::channel::close::OpenChannel;
-use crate::channel::pool::Pair;
+use crate::channel::reuse;
 use crate::error::{Error, ErrorKind};
 use crate::ffi::comm::Comm;
 use crate::ffi::library;
@@ -40,7 +40,7 @@ impl Handle {
 
     /// A group on a new communicator of `members`. Collective over them.
     pub(crate) fn on_new(members: Members, comm: Comm) -> Result<Self, ErrorKind> {
-        let pair = Pair::around(comm)?;
+        let pair = reuse::new_pair(comm, &members)?;
         process::with(|process| process.pool.borrow_mut().add(members.world_ranks(), pair.clone()));
         let channel = OpenChannel::on(pair, members.name());
         Ok(Self::new(members, Some(channel)))

@@ -33,10 +33,19 @@ impl Hosts {
         &self.local_ranks
     }
 
-    /// The other members on the host of `rank`.
-    pub(crate) fn beside(&self, rank: usize) -> Vec<usize> {
-        let ranks = 0..self.hosts.len();
-        ranks.filter(|&other| other != rank && self.hosts[other] == self.hosts[rank]).collect()
+    /// The host of `rank`.
+    pub fn of(&self, rank: usize) -> usize {
+        self.hosts[rank]
+    }
+
+    /// The members on the host of `rank`, itself included.
+    pub(crate) fn ranks_with(&self, rank: usize) -> Vec<usize> {
+        (0..self.hosts.len()).filter(|&other| self.hosts[other] == self.hosts[rank]).collect()
+    }
+
+    /// The lowest member of each host.
+    pub(crate) fn lowest_ranks(&self) -> Vec<usize> {
+        (0..self.hosts.len()).filter(|&rank| self.local_ranks[rank] == 0).collect()
     }
 }
 
@@ -46,6 +55,7 @@ mod tests {
     fn ranks_may_be_dealt_to_hosts_in_any_order() {
         let hosts = super::Hosts::new([7, 7, 3, 7, 9, 3]);
         assert_eq!((hosts.count(), hosts.local_ranks()), (3, &[0, 1, 0, 2, 0, 1][..]));
-        assert_eq!([1, 4, 5].map(|rank| hosts.beside(rank)), [vec![0, 3], vec![], vec![2]]);
+        assert_eq!([1, 4].map(|rank| hosts.ranks_with(rank)), [vec![0, 1, 3], vec![4]]);
+        assert_eq!(hosts.lowest_ranks(), [0, 2, 4]);
     }
 }

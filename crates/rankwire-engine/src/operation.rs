@@ -98,6 +98,7 @@ impl<'a> Operation<'a> {
             group: self.group.clone(),
             name: self.name,
             peer: self.peer(),
+            is_collective: self.is_collective,
             deserted_after: Cell::new(None),
         }
     }
@@ -203,6 +204,7 @@ pub struct Suspended {
     group: Handle,
     name: &'static str,
     peer: (Source, Tag),
+    is_collective: bool,
     deserted_after: Cell<Option<Waited>>,
 }
 
@@ -210,7 +212,9 @@ impl Suspended {
     /// Takes the operation up again, with the checks of [`Operation::begin`].
     #[inline]
     pub fn resume(&self) -> Result<Operation<'_>, Error> {
-        Ok(Operation { peer: Some(self.peer), ..Operation::begin(&self.group, self.name)? })
+        let (peer, is_collective) =
+            ((!self.is_collective).then_some(self.peer), self.is_collective);
+        Ok(Operation { peer, is_collective, ..Operation::begin(&self.group, self.name)? })
     }
 
     /// [`Mailbox::is_deserted`] for its peer. Once a poll has found that out, a wait knows it at once.

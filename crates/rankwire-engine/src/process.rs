@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use rankwire_layout::Shape;
 
+use crate::channel::placement::SharedMemory;
 use crate::channel::pool::{AnyChannel, CommPool};
 use crate::ffi::comm::Comm;
 use crate::ffi::padding::PaddedStruct;
@@ -30,6 +31,7 @@ pub(crate) struct Process {
     /// The channels that may be open, in the order in which collectives will drain them.
     pub(crate) channels: RefCell<VecDeque<Rc<dyn AnyChannel>>>,
     pub(crate) pool: RefCell<CommPool>,
+    pub(crate) shared_memory: SharedMemory,
     /// The highest serial number that a channel of this process has had.
     pub(crate) last_serial: Cell<u64>,
     pub(crate) registry: RefCell<Registry>,
@@ -65,6 +67,7 @@ thread_local! {
             panic_notes: RefCell::new(None),
             channels: RefCell::new(VecDeque::new()),
             pool: RefCell::new(CommPool::new()),
+            shared_memory: SharedMemory::new(),
             last_serial: Cell::new(0),
             registry: RefCell::new(Registry::new()),
             self_group: OnceCell::new(),

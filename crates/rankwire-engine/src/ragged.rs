@@ -2,11 +2,6 @@
 
 use std::ops::{Index, Range};
 
-use rankwire_layout::Element;
-
-use crate::error::ErrorKind;
-use crate::ffi::span::refill;
-
 /// A sequence of slices of any lengths, stored end to end: one part for each rank.
 ///
 /// ```
@@ -87,29 +82,6 @@ impl<T: Copy> Ragged<T> {
     pub fn push(&mut self, part: &[T]) {
         self.values.extend_from_slice(part);
         self.ends.push(self.values.len());
-    }
-}
-
-impl<T: Element> Ragged<T> {
-    /// Replaces the contents with parts of these lengths. `receive` gets their room and their ends.
-    ///
-    /// # Safety
-    ///
-    /// If `receive` succeeds, it has written the fields of every element.
-    pub(crate) unsafe fn refill(
-        &mut self,
-        lengths: &[usize],
-        receive: impl FnOnce(*mut [T], &[usize]) -> Result<(), ErrorKind>,
-    ) -> Result<(), ErrorKind> {
-        self.clear();
-        let mut total = 0;
-        self.ends.extend(lengths.iter().map(|len| {
-            total += len;
-            total
-        }));
-        // SAFETY: by the caller's promise.
-        let filled = unsafe { refill(&mut self.values, total, |room| receive(room, &self.ends)) };
-        filled.inspect_err(|_| self.clear())
     }
 }
 

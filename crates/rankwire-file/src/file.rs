@@ -227,7 +227,7 @@ impl Opening {
         let mut operation = Operation::begin(parent, name)?;
         let group: Group = operation.duplicate(&path.display().to_string(), Ok(()))?.into();
         let options = agree_on_options(&group, name, Options::from_env())?;
-        Ok(Self { group, name, options, hosts: operation.hosts()? })
+        Ok(Self { group, name, options, hosts: operation.hosts() })
     }
 
     fn finish_on(

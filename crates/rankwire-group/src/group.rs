@@ -127,10 +127,11 @@ impl Group {
         Self(self.0.with_label(label.into()))
     }
 
-    /// The same group, with collectives that skip the agreement, for the inner loop of a solver.
+    /// The same group, with collectives that skip the agreement. Checked calls are seldom slower.
     ///
-    /// They are bare blocking MPI calls: they give no stall report, and advance nothing else. So
-    /// while this process has a receive or a dispatcher's message pending, they return an
+    /// Small reductions and scans travel as checked ones do, and give the same results. The others
+    /// are bare blocking MPI calls: they give no stall report, and advance nothing else. So while
+    /// this process has a receive, a collective or a dispatcher's message pending, they return an
     /// [`ErrorKind::Busy`] that names it. Creating a group stays checked, and so does all that a
     /// dispatcher, a file, a checkpoint or a report does with the handle.
     ///

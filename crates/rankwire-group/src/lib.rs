@@ -35,7 +35,11 @@
 //! | The same without blocking | [`isend`](Group::isend), [`irecv_vec`](Group::irecv_vec) |
 //! | The same with scattered memory | [`send_layout`](Group::send_layout), [`Batch`], [`Halo`] |
 //! | Combine numbers | [`reduce`](Group::reduce), [`all_reduce`](Group::all_reduce), [`scan`](Group::scan), [`exclusive_scan`](Group::exclusive_scan) |
+//! | The same for one number | [`sum`](Group::sum), [`min`](Group::min), [`max`](Group::max), [`max_with_rank`](Group::max_with_rank) |
+//! | Sum with the same bits on any ranks | [`sum_exact`](Group::sum_exact), [`ExactSum`] |
 //! | Move shares | [`broadcast`](Group::broadcast), [`gather`](Group::gather), [`all_gather`](Group::all_gather), [`scatter`](Group::scatter), [`all_to_all`](Group::all_to_all) |
+//! | Collectives without blocking | [`iall_reduce`](Group::iall_reduce) and the others that give a [`PendingCollective`] |
+//! | Share a host | [`split_by_host`](Group::split_by_host), [`share_on_host`](Group::share_on_host) |
 //!
 //! A method that ends in `_ragged` takes shares of different lengths, and one that ends in `_into`
 //! reuses the caller's memory. A blocking call on slices then allocates nothing. Any length works,
@@ -56,8 +60,8 @@
 //! rankwire: ranks 0-3: group "all", gather: ranks 0-2 call gather(root 0, 8 x f32) but rank 3 calls gather(root 0, 8 x f64)
 //! ```
 //!
-//! The check of a collective is a few small messages, the *agreement*, which a solver's inner
-//! loop can [skip](Group::unchecked). The type of a message rides in spare bits of its tag.
+//! The check of a collective is one small exchange, the *agreement*. Up to 4 KiB of data travel
+//! with it, on a host through shared memory, and larger data follows in MPI's own call. The type of a message rides in spare bits of its tag.
 //! That tells all numbers apart, and structs by a short hash, so two different structs can pass for
 //! each other: one pair in 65,000 on an MPI with 31-bit tags, and one in 240 with 23 bits. With 19
 //! bits, as on Slingshot, only numbers are checked, and with fewer, nothing.
@@ -99,7 +103,8 @@ pub use p2p::pending_send::PendingSend;
 pub use rankwire_datatype::MpiError;
 #[doc(inline)]
 pub use rankwire_engine::{
-    Envelope, Error, ErrorKind, MAX_TAG, Members, NO_TAG, Number, Op, Ragged, Source, Tag,
+    Envelope, Error, ErrorKind, ExactSum, Float, HostTable, MAX_TAG, Members, NO_TAG, Number, Op,
+    PendingCollective, Ragged, Real, Source, Tag,
 };
 pub use rankwire_layout as layout;
 pub use runtime::{Runtime, run};

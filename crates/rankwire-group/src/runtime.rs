@@ -43,7 +43,7 @@ where
     ExitCode::SUCCESS
 }
 
-fn with_causes(error: &dyn std::error::Error) -> String {
+pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |cause| cause.source()) {
         // Some errors print their cause as well as giving it.

@@ -49,6 +49,7 @@ fn the_steady_state_allocates_nothing(world: &Group) -> Result<()> {
         world.broadcast_vec(1, &mut vector)?;
         world.reduce(1, &mut buffer, Op::Min)?;
         world.all_reduce(&mut buffer, Op::Sum)?;
+        world.max_with_rank(world.sum(1.5)?)?;
         world.exclusive_scan(&mut buffer, Op::Max)?;
         world.gather_into(0, &data, &mut vector)?;
         world.all_gather_into(&data, &mut vector)?;

@@ -28,10 +28,15 @@ impl Floor {
         }?)
     }
 
-    pub fn broadcast(&self, data: &mut [f64]) -> Result<()> {
+    pub fn barrier(&self) -> Result<()> {
+        // SAFETY: the communicator is live.
+        Ok(unsafe { call!(MPI_Barrier(self.raw())) }?)
+    }
+
+    pub fn broadcast(&self, root: usize, data: &mut [f64]) -> Result<()> {
         let (count, data) = (data.len() as c_int, data.as_mut_ptr().cast());
         // SAFETY: the slice holds `count` doubles on every rank.
-        Ok(unsafe { call!(MPI_Bcast(data, count, ffi::RSMPI_DOUBLE, 0, self.raw())) }?)
+        Ok(unsafe { call!(MPI_Bcast(data, count, ffi::RSMPI_DOUBLE, root as c_int, self.raw())) }?)
     }
 
     pub fn all_gather(&self, own: &[f64], all: &mut [f64]) -> Result<()> {

@@ -2,14 +2,14 @@
 
 use rankwire_codec::hooks::{self, Head};
 use rankwire_codec::{self as codec, Decode, Encode};
-use rankwire_engine::{OrFail, uninterrupted};
+use rankwire_engine::{Call, OrFail, uninterrupted};
 
 use super::call::Collective;
 use crate::transfer::link::Encoded;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
-    /// Makes `value` equal to the root's, reusing its allocations, by `MPI_Bcast`. Collective.
+    /// Makes `value` equal to the root's, reusing its allocations. Collective.
     ///
     /// Where the others have no value to start from, broadcast an `Option`. The root copies its
     /// arrays on their way out, 8 MiB at a time, which [`Group::broadcast`] does not need to.
@@ -31,23 +31,37 @@ impl Collective<'_> {
         root: usize,
         value: &mut T,
     ) -> Result<(), Error> {
-        if root != self.post.rank() {
-            let len = self.agree::<T>(Ok(0))?;
-            let mut buffer = self.link().head_buffer(len as usize);
-            let head = &mut buffer[..len as usize];
-            self.share_piece(root, head)?;
-            // The root may wait for this member, which must not unwind or begin another call.
-            uninterrupted(|| self.receive_broadcast(root, &Head::parse(head).or_fail(), value))?;
-            self.link().heads.put_bytes(buffer);
-            return Ok(());
+        let detail = &self.post.collectives.detail::<T>();
+        let call = Call { root: self.root, detail, ..Call::default() };
+        if root == self.post.rank() {
+            let encoded = self.encode(value);
+            let head = encoded.as_ref().map(|encoded| encoded.head()).map_err(String::as_str);
+            let offer = head.map(|head| head.len() as u64);
+            let (_, pieces) = self.operation.agree_and_gather(call, offer, head.ok())?;
+            let encoded = encoded.unwrap_or_default();
+            if pieces.is_none() {
+                self.send_piece(root, encoded.head())?;
+            }
+            return self.send_broadcast::<T>(root, encoded);
         }
-        let encoded = self.encode(value);
-        let offer = encoded.as_ref().map(|encoded| encoded.head().len() as u64);
-        self.agree::<T>(offer.map_err(String::as_str))?;
-        self.send_broadcast::<T>(root, encoded.unwrap_or_default())
+        let (len, pieces) = self.operation.agree_and_gather(call, Ok(0), Some(&[]))?;
+        let (len, fused) = (len as usize, pieces.and_then(|mut pieces| pieces.pop()));
+        let is_fused = fused.is_some();
+        let mut buffer = fused.map_or_else(|| self.link().head_buffer(len), |(_, head)| head);
+        if !is_fused {
+            self.share_piece(root, &mut buffer[..len])?;
+        }
+        // The root may wait for this member, which must not unwind or begin another call.
+        uninterrupted(|| {
+            self.receive_broadcast(root, &Head::parse(&buffer[..len]).or_fail(), value)
+        })?;
+        if !is_fused {
+            self.link().heads.put_bytes(buffer);
+        }
+        Ok(())
     }
 
-    /// The head goes first. The front, if it is not in the head, and then the regions each follow
+    /// The head has gone first. The front, if it is not in the head, and then the regions each follow
     /// an agreement that every member has made room for them. A last one tells that all have the value.
     fn send_broadcast<T: Encode>(
         &mut self,
@@ -57,7 +71,6 @@ impl Collective<'_> {
         let link = self.link();
         self.trace::<T>(encoded.payload_len());
         link.tally.sent(encoded.payload_len(), encoded.body_left() > 0);
-        self.send_piece(root, encoded.head())?;
         if encoded.body_left() > 0 {
             let head = Head::parse(encoded.head()).or_fail();
             let (body, regions) = (head.body_len(), head.payload_len() - head.front_len());

@@ -10,9 +10,6 @@ use crate::transfer::endpoint::Endpoint;
 use crate::transfer::link::{Encoded, Link};
 use crate::{Dispatcher, Error, ErrorKind};
 
-/// The offer of a member whose value has a body.
-const TWO_PHASE: u64 = i64::MAX as u64;
-
 /// One collective call.
 pub(super) struct Collective<'a> {
     pub(super) post: &'a Dispatcher,
@@ -39,32 +36,6 @@ impl<'a> Collective<'a> {
         value: &'v T,
     ) -> Result<Encoded<'v>, String> {
         self.link().encode(value).map_err(|cause| ErrorKind::Encode(cause).to_string())
-    }
-
-    /// Agrees on the call and the type, and returns the largest offer.
-    pub(super) fn agree<T: Encode + ?Sized>(
-        &mut self,
-        offer: Result<u64, &str>,
-    ) -> Result<u64, Error> {
-        let detail = &self.post.collectives.detail::<T>();
-        Ok(self.operation.agree(Call { root: self.root, detail, ..Call::default() }, offer)?)
-    }
-
-    /// Agrees that every member has encoded what it gives. Returns this member's values, and the
-    /// length of the longest head of all, unless one of them has a body.
-    pub(super) fn offer<'v, T: Encode + ?Sized>(
-        &mut self,
-        encoded: Result<Vec<Encoded<'v>>, String>,
-    ) -> Result<(Vec<Encoded<'v>>, Option<usize>), Error> {
-        let offer = |encoded: &Encoded<'_>| match encoded.body_left() {
-            0 => encoded.head().len() as u64,
-            _ => TWO_PHASE,
-        };
-        let offers = encoded.as_ref().map(|encoded| encoded.iter().map(offer).max().unwrap_or(0));
-        let longest = self.agree::<T>(offers.map_err(String::as_str))?;
-        let encoded = encoded.unwrap_or_default();
-        self.trace::<T>(encoded.iter().map(|encoded| encoded.payload_len()).sum());
-        Ok((encoded, (longest != TWO_PHASE).then_some(longest as usize)))
     }
 
     /// Agrees that no member has failed since the last agreement. One that has keeps its own error.

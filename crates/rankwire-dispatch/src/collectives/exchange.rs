@@ -6,9 +6,12 @@ use rankwire_codec::{Decode, Encode};
 use rustc_hash::FxHashMap;
 
 use super::call::Collective;
+use super::fused::Route;
 use super::messages::Incoming;
-use crate::transfer::link::Encoded;
 use crate::{Dispatcher, Error};
+
+/// The values that a member has received, each beside its source, unless it has refused one.
+type Arrivals<T> = Result<Vec<(usize, T)>, Error>;
 
 impl Dispatcher {
     /// Sends each value to the rank beside it, and returns those that were sent to this rank, each
@@ -16,7 +19,7 @@ impl Dispatcher {
     /// Collective.
     ///
     /// A member's work follows the number of its messages, and not the size of the group: each is
-    /// acknowledged, and then comes one `MPI_Ibarrier`.
+    /// acknowledged, and then comes one `MPI_Ibarrier`. If all are few and small, the agreement carries them.
     ///
     /// ```no_run
     /// # fn ring(post: &rankwire_dispatch::Dispatcher) -> anyhow::Result<()> {
@@ -36,9 +39,7 @@ impl Dispatcher {
         outgoing: impl IntoIterator<Item = (usize, T)>,
     ) -> Result<Vec<(usize, T)>, Error> {
         let outgoing: Vec<(usize, T)> = outgoing.into_iter().collect();
-        let mut collective = Collective::begin(self, "exchange", None)?;
-        let encoded = collective.address(&outgoing)?;
-        collective.move_messages(encoded, Incoming::Unknown)
+        Collective::begin(self, "exchange", None)?.exchange(&outgoing)?
     }
 
     /// Moves each item to the rank that `owner` names, so that `items` holds those that this rank
@@ -67,10 +68,9 @@ impl Dispatcher {
             leaving.entry(dest.get()).or_default().push(item);
         }
         let leaving = Vec::from_iter(leaving);
-        let arrived = collective.address(&leaving).and_then(|encoded| {
-            let arrived = collective.move_messages::<Vec<T>>(encoded, Incoming::Unknown);
-            collective.confirm::<Vec<T>, _>(arrived)
-        });
+        let arrived = collective
+            .exchange(&leaving)
+            .and_then(|arrived| collective.confirm::<Vec<T>, _>(arrived));
         let arrived = arrived
             .inspect_err(|_| items.extend(leaving.into_iter().flat_map(|(_, part)| part)))?;
 
@@ -87,17 +87,22 @@ impl Dispatcher {
 }
 
 impl Collective<'_> {
-    /// Encodes each value for its rank, and agrees that every member could.
-    fn address<'v, T: Encode>(
+    /// Sends each value to its rank. An outer error is every member's, and an inner one this member's.
+    fn exchange<T: Encode + Decode>(
         &mut self,
-        outgoing: &'v [(usize, T)],
-    ) -> Result<Vec<(usize, Encoded<'v>)>, Error> {
+        outgoing: &[(usize, T)],
+    ) -> Result<Arrivals<T>, Error> {
         let size = self.post.size();
         let encoded = outgoing.iter().map(|(dest, value)| match *dest < size {
             true => self.encode(value),
             false => Err(format!("there is no rank {dest} in a group of {size}")),
         });
-        let (encoded, _) = self.offer::<T>(encoded.collect())?;
-        Ok(outgoing.iter().map(|&(dest, _)| dest).zip(encoded).collect())
+        Ok(match self.offer::<T>(encoded.collect(), Some(&|index| Some(outgoing[index].0)))? {
+            Route::Arrived(pieces) => self.decode_addressed(&pieces),
+            Route::Follow(encoded, _) => {
+                let dests = outgoing.iter().map(|&(dest, _)| dest);
+                self.move_messages(dests.zip(encoded), Incoming::Unknown)
+            }
+        })
     }
 }

@@ -4,6 +4,7 @@ use rankwire_codec::{Decode, Encode};
 use rankwire_group::Group;
 
 use super::call::Collective;
+use super::fused::Route;
 use super::messages::Incoming;
 use super::padded::CellLen;
 use crate::transfer::link::Encoded;
@@ -11,13 +12,12 @@ use crate::{Dispatcher, Error};
 
 impl Dispatcher {
     /// Gives the root every member's `value`, in rank order. The others get an empty vector.
-    /// Collective. Small values take one `MPI_Gather`.
+    /// Collective.
     pub fn gather<T: Encode + Decode>(&self, root: usize, value: &T) -> Result<Vec<T>, Error> {
         Collective::begin(self, "gather", Some(root))?.gather(value)
     }
 
-    /// Gives every member every member's `value`, in rank order. Collective. Small values take one
-    /// `MPI_Allgather`.
+    /// Gives every member every member's `value`, in rank order. Collective.
     pub fn all_gather<T: Encode + Decode>(&self, value: &T) -> Result<Vec<T>, Error> {
         Collective::begin(self, "all_gather", None)?.gather(value)
     }
@@ -25,8 +25,11 @@ impl Dispatcher {
 
 impl Collective<'_> {
     fn gather<T: Encode + Decode>(mut self, value: &T) -> Result<Vec<T>, Error> {
-        let (encoded, longest) =
-            self.offer::<T>(self.encode(value).map(|encoded| vec![encoded]))?;
+        let (root, encoded) = (self.root, self.encode(value).map(|encoded| vec![encoded]));
+        let (encoded, longest) = match self.offer::<T>(encoded, Some(&|_| root))? {
+            Route::Arrived(pieces) => return self.decode_all(&pieces),
+            Route::Follow(encoded, longest) => (encoded, longest),
+        };
         if let Some(cell) = self.cell(longest) {
             return self.gather_padded(encoded, cell);
         }

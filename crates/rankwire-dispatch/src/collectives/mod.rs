@@ -1,12 +1,14 @@
 //! Collectives of values.
 //!
-//! Each member encodes what it gives, and all agree on the call and on the longest head. Small
-//! values then travel in one MPI collective, padded to that length. Others travel as messages, on a
+//! Each member encodes what it gives, and all agree on the call and on the longest head. The
+//! smallest values travel with that agreement. Those without a body follow in one MPI collective,
+//! padded to that length. Others travel as messages, on a
 //! channel of their own, where the agreements keep one collective's apart from the next one's.
 
 mod broadcast;
 mod call;
 mod exchange;
+mod fused;
 mod gather;
 mod messages;
 mod padded;

@@ -1,7 +1,6 @@
 //! Heads padded to one length, so that a plain MPI collective can move them in one round.
 
 use rankwire_codec::Decode;
-use rankwire_codec::hooks::{Head, decode_whole};
 use rankwire_engine::OrFail;
 
 use super::call::Collective;
@@ -44,14 +43,9 @@ impl Collective<'_> {
         CellLen(len): CellLen,
         first: usize,
     ) -> Result<Vec<T>, Error> {
-        let link = self.link();
         let decode = |(cell, sender): (&[u8], usize)| {
             let (len, rest) = cell.split_first_chunk().ok_or("a cell has no length").or_fail();
-            let head = Head::parse(&rest[..usize::from_le_bytes(*len)]).or_fail();
-            let size = head.payload_len();
-            decode_whole(&head, link.framing.limits)
-                .inspect(|_| link.tally.received(size, false))
-                .map_err(|cause| Error::refused_share(&self.operation, sender, size, cause))
+            self.decode(sender, &rest[..usize::from_le_bytes(*len)])
         };
         cells.chunks_exact(len).zip(first..).map(decode).collect()
     }

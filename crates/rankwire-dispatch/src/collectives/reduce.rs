@@ -4,8 +4,13 @@ use rankwire_codec::{Decode, Encode};
 use rankwire_engine::uninterrupted;
 
 use super::call::Collective;
+use super::fused::Route;
 use super::messages::Incoming;
 use crate::{Dispatcher, Error};
+
+/// The largest group in which every member may combine all values. That is hardly more work than
+/// the root of a tree has.
+const FEW: usize = 4;
 
 impl Dispatcher {
     /// Combines all members' values, and gives the root the result. The others get `None`.
@@ -16,14 +21,18 @@ impl Dispatcher {
     /// so sums of floats come out the same each time. It must not communicate, and since other
     /// members may be waiting for its result, its panic can end the job even if it is caught.
     ///
-    /// Small values take one `MPI_Gather`. Large ones climb a binary tree, so that no member holds
-    /// more than two.
+    /// The values climb a binary tree, so a member combines at most log₂ of the group's size and holds
+    /// no more than two. In a group of up to four, small ones are gathered instead.
     ///
     /// ```no_run
     /// # fn words(post: &rankwire_dispatch::Dispatcher) -> anyhow::Result<()> {
     /// let line = post.reduce(0, post.rank().to_string(), |left, right| left + " " + &right)?;
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a member refuses a value on its way up the tree, all get an error.
     pub fn reduce<T: Encode + Decode>(
         &self,
         root: usize,
@@ -50,9 +59,14 @@ impl Collective<'_> {
         value: T,
         combine: impl FnMut(T, T) -> T,
     ) -> Result<Option<T>, Error> {
-        let (encoded, longest) =
-            self.offer::<T>(self.encode(&value).map(|encoded| vec![encoded]))?;
-        if let Some(cell) = self.cell(longest) {
+        let (root, encoded) = (self.root, self.encode(&value).map(|encoded| vec![encoded]));
+        let dest: &dyn Fn(usize) -> Option<usize> = &|_| root;
+        let are_few = self.post.size() <= FEW;
+        let (encoded, longest) = match self.offer::<T>(encoded, are_few.then_some(dest))? {
+            Route::Arrived(pieces) => return Ok(fold_in_pairs(self.decode_all(&pieces)?, combine)),
+            Route::Follow(encoded, longest) => (encoded, longest),
+        };
+        if let Some(cell) = self.cell(longest).filter(|_| are_few) {
             return Ok(fold_in_pairs(self.gather_padded(encoded, cell)?, combine));
         }
         encoded.into_iter().for_each(|encoded| self.link().recycle(encoded));

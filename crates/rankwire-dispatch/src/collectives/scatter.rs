@@ -4,13 +4,14 @@ use rankwire_codec::{Decode, Encode};
 use rankwire_group::Group;
 
 use super::call::Collective;
+use super::fused::Route;
 use super::messages::Incoming;
 use crate::transfer::link::Encoded;
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
     /// Gives each member the root's value at its rank. The `values` of the others are ignored.
-    /// Collective. Small values take one `MPI_Scatter`.
+    /// Collective.
     ///
     /// # Errors
     ///
@@ -19,7 +20,10 @@ impl Dispatcher {
         let mut collective = Collective::begin(self, "scatter", Some(root))?;
         let encoded =
             if collective.is_root() { collective.encode_each(values) } else { Ok(Vec::new()) };
-        let (encoded, longest) = collective.offer::<T>(encoded)?;
+        let (encoded, longest) = match collective.offer::<T>(encoded, Some(&Some))? {
+            Route::Arrived(pieces) => return Ok(collective.decode_all(&pieces)?.remove(0)),
+            Route::Follow(encoded, longest) => (encoded, longest),
+        };
         let mut own = match collective.cell(longest) {
             Some(cell) => {
                 let cells = collective.pad(encoded, cell);
@@ -36,8 +40,7 @@ impl Dispatcher {
         Ok(own.remove(0))
     }
 
-    /// Gives each member the value at its rank from every member, in rank order. Collective. Small
-    /// values take one `MPI_Alltoall`.
+    /// Gives each member the value at its rank from every member, in rank order. Collective.
     ///
     /// Where most pairs have nothing to say, [`exchange`](Self::exchange) does less work.
     ///
@@ -46,7 +49,11 @@ impl Dispatcher {
     /// If a member does not have one value for each member.
     pub fn all_to_all<T: Encode + Decode>(&self, values: &[T]) -> Result<Vec<T>, Error> {
         let mut collective = Collective::begin(self, "all_to_all", None)?;
-        let (encoded, longest) = collective.offer::<T>(collective.encode_each(values))?;
+        let (encoded, longest) =
+            match collective.offer::<T>(collective.encode_each(values), Some(&Some))? {
+                Route::Arrived(pieces) => return collective.decode_all(&pieces),
+                Route::Follow(encoded, longest) => (encoded, longest),
+            };
         if let Some(cell) = collective.cell(longest) {
             let cells = collective.pad(encoded, cell);
             // SAFETY: all members have just agreed on the cell, and have a cell for each.

@@ -96,6 +96,39 @@ fn a_reduction_keeps_rank_order_and_brackets_alike_at_any_size(world: &Group) ->
     Ok(())
 }
 
+#[mpi_test(ranks = 4.., timeout = 240)]
+fn a_member_combines_a_logarithmic_number_of_small_values(world: &Group) -> Result<()> {
+    let (post, mut calls) = (Dispatcher::new(world)?, 0);
+    let add = |left: usize, right: usize| {
+        calls += 1;
+        left + right
+    };
+    assert_eq!(post.all_reduce(1, add)?, post.size());
+    assert!(calls <= post.size().ilog2() + 1, "{calls} calls");
+    Ok(())
+}
+
+#[mpi_test(ranks = 2..=3, timeout = 240)]
+fn values_arrive_on_both_sides_of_what_an_agreement_carries(world: &Group) -> Result<()> {
+    let post = Dispatcher::new(world)?;
+    let (rank, size) = (post.rank(), post.size());
+    for longest in [4096, 4096 / size, 4096 / size / size] {
+        for len in (longest - 72..longest).step_by(7) {
+            let value = |from: usize, to: usize| vec![(from * 9 + to) as u8; len + from];
+            let from_all = |to: usize| Vec::from_iter((0..size).map(|from| value(from, to)));
+            let to_all = Vec::from_iter((0..size).map(|to| value(rank, to)));
+            let mut shared = value(rank, 0);
+            post.broadcast(1, &mut shared)?;
+            assert!(shared == value(1, 0) && post.scatter(1, &to_all)? == value(1, rank));
+            assert!(post.all_gather(&value(rank, 0))? == from_all(0));
+            assert!(post.all_to_all(&to_all)? == from_all(rank));
+            let arrived = post.exchange(to_all.into_iter().enumerate())?;
+            assert!(arrived.into_iter().eq(from_all(rank).into_iter().enumerate()));
+        }
+    }
+    Ok(())
+}
+
 #[mpi_test(ranks = 3)]
 fn a_mistake_in_a_collective_is_the_same_error_everywhere(world: &Group) -> Result<()> {
     let (post, twin) = (Dispatcher::new(world)?, Dispatcher::new(world)?);

@@ -19,6 +19,7 @@ use crate::progress::stall::StallLimits;
 use crate::progress::wait::{schedule, wait};
 use crate::protocol::closing::{Action, Closing};
 use crate::protocol::ledger::Signal;
+use crate::settings::Settings;
 
 /// Unreceived messages of one channel that get a warning of their own.
 const MOST_WARNINGS: usize = 3;
@@ -31,6 +32,7 @@ pub(crate) fn attach() -> Result<(), ErrorKind> {
     process::with(|process| {
         if !process.attached.get() {
             process.limits.set(StallLimits::from_environment()?);
+            process.shared_memory.settings.set(Settings::from_environment()?);
             lifetime::before_end(close_before_mpi_ends)?;
             process.attached.set(true);
         }
@@ -52,6 +54,11 @@ impl OpenChannel {
         let channel = Rc::new(Channel::new(group, pair));
         process::with(|process| process.channels.borrow_mut().push_back(channel.clone()));
         Rc::new(Self { channel, serial: Cell::new(0), assigned: Cell::new(0) })
+    }
+
+    /// The channel, without keeping it open.
+    pub(crate) fn shared(&self) -> Rc<Channel> {
+        Rc::clone(&self.channel)
     }
 }
 
@@ -99,7 +106,7 @@ fn close_all(mismatch: impl Fn() -> Option<ErrorKind>) -> Result<(), ErrorKind> 
             None => process.scheduler.is_empty().then_some(Ok(())),
         })?;
         let by_members = std::mem::take(&mut process.pool.borrow_mut().by_members);
-        by_members.values().flat_map(|comms| &comms.pairs).try_for_each(|pair| {
+        by_members.values().flatten().try_for_each(|pair| {
             process.pool.borrow_mut().claim(pair);
             pair.free()
         })
@@ -129,7 +136,7 @@ impl Close {
     fn begin(channel: Rc<Channel>, operation: &'static str) -> Rc<Self> {
         channel.closing.set(true);
         let close = Rc::new(Self {
-            turn: channel.queue.join(),
+            turn: channel.queue.join_to_close(),
             channel,
             protocol: RefCell::new(Closing::new(operation)),
             mismatch: Cell::new(None),
@@ -176,12 +183,12 @@ impl Task for Close {
         }
         self.discard_leftovers();
         while queue.is_head(self.turn) {
-            let action = protocol.next(&mut mailbox.ledger.borrow_mut());
+            let action = protocol.next(&mut mailbox.ledger.borrow_mut(), queue.writes_slots());
             match action {
                 Action::SayGoodbye(asker) => mailbox.signal(asker, Signal::Goodbye),
                 Action::Agree(proposal) => {
                     // SAFETY: the scheduler keeps this task, and so the queue, until it is closed.
-                    let Some(verdict) = (unsafe { queue.poll(self.turn, &proposal) }) else {
+                    let Some(verdict) = (unsafe { queue.poll(self.turn, &proposal, false) }) else {
                         break;
                     };
                     if let Err(kind) = protocol.conclude(verdict) {

@@ -7,9 +7,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::placement::{Placement, SharedMemory};
 use crate::error::ErrorKind;
 use crate::ffi::comm::Comm;
-use crate::hosts::Hosts;
 use crate::progress::scheduler::Task;
 
 /// A channel, as the process knows it.
@@ -27,21 +27,12 @@ pub(crate) struct Pair {
     pub(crate) main: Rc<Comm>,
     /// It has only receives whose size is known.
     pub(crate) side: Rc<Comm>,
+    pub(crate) placement: Rc<Placement>,
     /// The close of its last channel, if this rank has dropped that.
     close: RefCell<Option<Rc<dyn Task>>>,
 }
 
 impl Pair {
-    /// Collective.
-    pub(crate) fn around(main: Comm) -> Result<Rc<Self>, ErrorKind> {
-        match main.duplicate() {
-            Ok(side) => {
-                Ok(Rc::new(Self { main: main.into(), side: side.into(), close: None.into() }))
-            }
-            Err(error) => main.free().and(Err(error)),
-        }
-    }
-
     pub(crate) fn close(&self) -> Option<Rc<dyn Task>> {
         self.close.borrow().clone()
     }
@@ -52,17 +43,10 @@ impl Pair {
     }
 }
 
-/// What is kept for one ordered list of members.
-#[derive(Default)]
-pub(crate) struct CommsOfMembers {
-    pub(crate) pairs: Vec<Rc<Pair>>,
-    pub(crate) hosts: Option<Rc<Hosts>>,
-}
-
 pub(crate) struct CommPool {
     /// By world ranks. Every process goes through them in this order, so that calls which wait for
     /// other members cannot deadlock.
-    pub(crate) by_members: BTreeMap<Vec<usize>, CommsOfMembers>,
+    pub(crate) by_members: BTreeMap<Vec<usize>, Vec<Rc<Pair>>>,
     /// The pairs whose channel this rank has dropped, and how many channels it has ever dropped.
     spare: usize,
     drops: u64,
@@ -79,8 +63,23 @@ impl CommPool {
         (self.spare > most).then_some(self.drops)
     }
 
+    /// A new pair, which is not added yet. Collective over `main`, whose world ranks are `members`.
+    pub(crate) fn pair_around(
+        &self,
+        main: Comm,
+        members: &[usize],
+        shared_memory: &SharedMemory,
+    ) -> Result<Rc<Pair>, ErrorKind> {
+        let side = main.duplicate().or_else(|error| main.free().and(Err(error)))?;
+        let placement = match self.by_members.get(members).and_then(|pairs| pairs.first()) {
+            Some(pair) => Rc::clone(&pair.placement),
+            None => Rc::new(shared_memory.place(&side)?),
+        };
+        Ok(Rc::new(Pair { main: main.into(), side: side.into(), placement, close: None.into() }))
+    }
+
     pub(crate) fn add(&mut self, members: &[usize], pair: Rc<Pair>) {
-        self.by_members.entry(members.to_vec()).or_default().pairs.push(pair);
+        self.by_members.entry(members.to_vec()).or_default().push(pair);
     }
 
     /// Notes that the channel on `pair` has begun to close.
@@ -98,9 +97,9 @@ impl CommPool {
 
     /// Forgets the pairs that have been freed.
     pub(crate) fn remove_freed(&mut self) {
-        self.by_members.retain(|_, comms| {
-            comms.pairs.retain(|pair| !pair.main.is_freed());
-            !comms.pairs.is_empty()
+        self.by_members.retain(|_, pairs| {
+            pairs.retain(|pair| !pair.main.is_freed());
+            !pairs.is_empty()
         });
     }
 }

@@ -1,16 +1,18 @@
-//! The queue of a channel's collectives. Calls and the close all join it, and only its head sends
-//! anything, so every member runs its agreements in the order in which they were begun.
+//! The queue of a channel's collectives. Blocking calls, pending calls and the close all join it,
+//! and only its head sends anything, so every member runs them in the order in which they were begun.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
+use std::rc::Rc;
 
-use rankwire_layout::{as_bytes, as_bytes_mut};
-
+use super::carrier::ChannelCarrier;
+use super::placement::Placement;
 use super::side::SideComm;
-use crate::ffi::message::SendMode;
-use crate::ffi::request::Request;
-use crate::protocol::agreement::{Agreement, Next, Verdict};
+use crate::protocol::agreement::{Agreement, Verdict};
 use crate::protocol::proposal::Proposal;
-use crate::protocol::schedule::Round;
+use crate::protocol::record::Record;
+
+/// How often a blocking call looks at an empty slot before it advances other work.
+const LOOKS: u32 = 16;
 
 /// A place in the queue. Its holder polls until it has a verdict, and leaves before the next can go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,32 +28,41 @@ impl Turn {
 
 #[derive(Debug)]
 pub(crate) struct CollectiveQueue {
-    side: SideComm,
+    placement: Rc<Placement>,
     joined: Cell<u64>,
     left: Cell<u64>,
-    head: RefCell<InFlight>,
+    head: RefCell<Head>,
 }
 
-/// The agreement of the head. MPI uses its buffers until both requests are done.
 #[derive(Debug)]
-struct InFlight {
+struct Head {
     agreement: Agreement,
+    carrier: ChannelCarrier,
     has_begun: bool,
-    send: Request,
-    receive: Request,
 }
 
 impl CollectiveQueue {
-    pub(super) fn new(side: SideComm, rank: usize, size: usize) -> Self {
-        let (agreement, send, receive) =
-            (Agreement::new(rank, size), Request::default(), Request::default());
-        let head = RefCell::new(InFlight { agreement, has_begun: false, send, receive });
-        Self { side, joined: Cell::new(0), left: Cell::new(0), head }
+    pub(super) fn new(side: SideComm, placement: Rc<Placement>, rank: usize, size: usize) -> Self {
+        let agreement = Agreement::new(rank, size, Record::capacity(placement.fused_bytes));
+        let carrier = ChannelCarrier::new(side, Rc::clone(&placement));
+        let head = RefCell::new(Head { agreement, carrier, has_begun: false });
+        Self { placement, joined: Cell::new(0), left: Cell::new(0), head }
     }
 
     #[inline]
     pub(crate) fn join(&self) -> Turn {
         Turn(self.joined.replace(self.joined.get() + 1))
+    }
+
+    /// The last turn: agreements from now on give up the channel's slots.
+    pub(super) fn join_to_close(&self) -> Turn {
+        self.head.borrow_mut().carrier.close();
+        self.join()
+    }
+
+    /// Whether readers may still use this rank's slots after the head's agreement.
+    pub(super) fn writes_slots(&self) -> bool {
+        self.head.borrow().carrier.writes_slots()
     }
 
     #[inline]
@@ -66,40 +77,60 @@ impl CollectiveQueue {
         self.left.set(turn.0 + 1);
     }
 
-    /// Starts or advances an agreement on `proposal`, if `turn` has come.
+    /// Starts or advances an agreement on `proposal`, if `turn` has come. A caller that `spins` has
+    /// nothing else to do.
     ///
     /// # Safety
     ///
     /// The queue is kept, and polled with this turn, until that gives a verdict.
-    #[inline]
-    pub(crate) unsafe fn poll(&self, turn: Turn, proposal: &Proposal<'_>) -> Option<Verdict> {
+    #[inline(always)]
+    pub(crate) unsafe fn poll(
+        &self,
+        turn: Turn,
+        proposal: &Proposal<'_>,
+        spins: bool,
+    ) -> Option<Verdict> {
         if !self.is_head(turn) {
             return None;
         }
-        let InFlight { agreement, has_begun, send, receive } = &mut *self.head.borrow_mut();
-        while send.test() && receive.test() {
-            let next = match std::mem::replace(has_begun, true) {
-                false => agreement.start(proposal),
-                true => agreement.resume(proposal),
-            };
-            let Round { send_to, receive_from, .. } = match next {
-                Next::Done(verdict) => {
-                    *has_begun = false;
-                    return Some(verdict);
-                }
-                Next::Exchange(round) => round,
-            };
-            let ((own, heard), tag) = (agreement.buffers(), self.side.agreement_tag());
-            // SAFETY: the buffers are not touched before both requests are done, and the caller
-            // keeps them. In each round, all members' buffers have one length.
-            unsafe {
-                if let Some(dest) = send_to {
-                    *send = self.side.start_send(dest, tag, as_bytes(own), SendMode::Standard);
-                }
-                if let Some(source) = receive_from {
-                    *receive = self.side.start_receive(source, tag, as_bytes_mut(heard));
-                }
+        let head = &mut *self.head.borrow_mut();
+        if !std::mem::replace(&mut head.has_begun, true) {
+            head.carrier.begin();
+            head.agreement.start(proposal);
+        }
+        head.advance(&self.placement, proposal, spins)
+    }
+
+    /// The record of the last agreement, which has succeeded.
+    #[inline]
+    pub(crate) fn result(&self) -> Ref<'_, Record> {
+        Ref::map(self.head.borrow(), |head| head.agreement.result())
+    }
+
+    /// Puts back an earlier [`result`](Self::result).
+    pub(crate) fn restore(&self, result: Record) {
+        self.head.borrow_mut().agreement.restore(result);
+    }
+}
+
+impl Head {
+    fn advance(
+        &mut self,
+        placement: &Placement,
+        proposal: &Proposal<'_>,
+        spins: bool,
+    ) -> Option<Verdict> {
+        for _ in 0..LOOKS {
+            let verdict = self.agreement.advance(&placement.schedule, proposal, &mut self.carrier);
+            self.has_begun = verdict.is_none();
+            if verdict.is_some() || !spins || !self.carrier.awaits_slot() {
+                return verdict;
             }
+            if placement.is_crowded {
+                std::thread::yield_now();
+                break;
+            }
+            std::hint::spin_loop();
         }
         None
     }

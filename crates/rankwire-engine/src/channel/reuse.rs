@@ -9,6 +9,8 @@ use std::rc::Rc;
 
 use super::pool::Pair;
 use super::state::Channel;
+use crate::error::ErrorKind;
+use crate::ffi::comm::Comm;
 use crate::lifecycle::failure::OrFail;
 use crate::members::Members;
 use crate::process;
@@ -22,9 +24,7 @@ pub(crate) const KEPT: usize = 64;
 
 /// The pairs of `members` whose channels all of them have dropped. All must be in this call.
 fn dropped_by_all(members: &[usize], awaited: &dyn Display) -> Vec<Rc<Pair>> {
-    let pairs = process::with(|process| {
-        process.pool.borrow().by_members.get(members).map(|comms| comms.pairs.clone())
-    });
+    let pairs = process::with(|process| process.pool.borrow().by_members.get(members).cloned());
     let Some(pairs) = pairs else { return Vec::new() };
     let mut dropped: Vec<u8> = pairs.iter().map(|pair| pair.close().is_some().into()).collect();
     // SAFETY: all members have the same pairs, and the wait ends only when the request is done.
@@ -38,6 +38,13 @@ fn claim(pair: &Pair, awaited: &dyn Display) {
     if let Some(close) = process::with(|process| process.pool.borrow_mut().claim(pair)) {
         wait(awaited, |_| close.advance().then_some(()));
     }
+}
+
+/// A new pair around `main`, a communicator of `members`. Collective over them.
+pub(crate) fn new_pair(main: Comm, members: &Members) -> Result<Rc<Pair>, ErrorKind> {
+    process::with(|process| {
+        process.pool.borrow().pair_around(main, members.world_ranks(), &process.shared_memory)
+    })
 }
 
 /// A pair for a new channel of `members`, if they have a spare one. All must be in this call.
@@ -80,8 +87,7 @@ pub(crate) fn reclaim(channel: &Channel, group: &Members, kept: usize, awaited: 
     }
     surplus.iter().for_each(|pair| claim(pair, awaited));
     // A free may block, so no member may still need this one to finish a close.
-    let barrier =
-        Proposal { operation: "reclaim", call: Call::default(), terms: Ok(Totals::default()) };
+    let barrier = Proposal::new("reclaim", Call::default(), Ok(Totals::default()));
     channel.agree(&barrier, awaited).map_err(|rejection| rejection.kind).or_fail();
     surplus.iter().try_for_each(|pair| pair.free()).or_fail();
     process::with(|process| process.pool.borrow_mut().remove_freed());

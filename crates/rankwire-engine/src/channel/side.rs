@@ -33,7 +33,7 @@ impl SideComm {
         self.tag_bound - 1
     }
 
-    pub(super) fn agreement_tag(&self) -> u32 {
+    pub(crate) fn agreement_tag(&self) -> u32 {
         self.tag_bound
     }
 
@@ -69,6 +69,13 @@ impl SideComm {
     /// The size of the next message from `source` with `tag`, if it has come.
     pub fn probe(&self, source: usize, tag: u32) -> Option<usize> {
         self.comm.probe(source, tag).or_fail()
+    }
+
+    /// Lets MPI advance all its requests.
+    #[cold]
+    pub(super) fn make_progress(&self) {
+        // No rank sends records to itself, and a probe that finds nothing makes progress.
+        self.probe(self.comm.rank, self.agreement_tag());
     }
 
     /// Tells `sender` that one of its messages has been taken out of the mailbox. This stands in for

@@ -5,14 +5,15 @@ use std::fmt::{self, Display};
 use std::rc::Rc;
 
 use super::mailbox::Mailbox;
+use super::pending::PendingQueue;
 use super::pool::Pair;
-use super::queue::CollectiveQueue;
+use super::queue::{CollectiveQueue, Turn};
 use super::side::SideComm;
 use crate::ffi::collective::Scratch;
 use crate::ffi::library;
 use crate::lifecycle::failure::OrFail;
 use crate::process;
-use crate::progress::wait::{step, wait};
+use crate::progress::wait::{step, uninterrupted, wait};
 use crate::protocol::agreement::Verdict;
 use crate::protocol::proposal::Proposal;
 
@@ -23,7 +24,8 @@ pub(crate) struct Channel {
     pub(crate) pair: Rc<Pair>,
     pub(crate) mailbox: Rc<Mailbox>,
     pub(crate) side: SideComm,
-    pub(super) queue: CollectiveQueue,
+    pub(crate) queue: CollectiveQueue,
+    pub(crate) pending: Rc<PendingQueue>,
     pub(crate) scratch: RefCell<Scratch>,
     /// Whether the close has begun: the last handle is gone, or MPI is ending.
     pub(super) closing: Cell<bool>,
@@ -35,9 +37,11 @@ impl Channel {
     pub(super) fn new(group: &str, pair: Rc<Pair>) -> Self {
         let tag_bound = library::tag_bound().or_fail();
         let side = SideComm::new(Rc::clone(&pair.side), tag_bound);
+        let placement = Rc::clone(&pair.placement);
         Self {
             mailbox: Rc::new(Mailbox::new(group, Rc::clone(&pair.main), tag_bound)),
-            queue: CollectiveQueue::new(side.clone(), pair.main.rank, pair.main.size),
+            queue: CollectiveQueue::new(side.clone(), placement, pair.main.rank, pair.main.size),
+            pending: PendingQueue::new(group),
             side,
             pair,
             scratch: RefCell::default(),
@@ -52,32 +56,38 @@ impl Channel {
     }
 
     /// Waits for the verdict of all members on their proposals.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn agree(&self, proposal: &Proposal<'_>, awaited: &dyn Display) -> Verdict {
-        // An agreement of one rank never waits, and pending work must not starve behind such calls.
-        if self.mailbox.size() == 1 {
-            step(true);
-        }
         let turn = self.queue.join();
-        let mut drains = turn.is_every(DRAIN_EVERY);
-        let verdict = wait(awaited, |_| {
-            // SAFETY: the wait neither returns nor unwinds before the verdict.
-            let verdict = unsafe { self.queue.poll(turn, proposal) };
-            // The first messages are on their way meanwhile.
-            if std::mem::take(&mut drains) {
-                drain_next();
-            }
-            verdict
-        });
+        // SAFETY: nothing returns or unwinds from here before the verdict.
+        let first = unsafe { self.queue.poll(turn, proposal, true) };
+        let verdict = first.unwrap_or_else(|| self.await_verdict(turn, proposal, awaited));
         self.queue.leave(turn);
         process::note_activity();
+        // A rank that is alone or always the last never waits, and pending work must not starve.
+        if turn.is_every(DRAIN_EVERY) || self.mailbox.size() == 1 {
+            self.do_chores(turn);
+        }
         verdict
+    }
+
+    #[inline(never)]
+    fn await_verdict(&self, turn: Turn, proposal: &Proposal<'_>, awaited: &dyn Display) -> Verdict {
+        // SAFETY: the wait neither returns nor unwinds before the verdict.
+        wait(awaited, |_| unsafe { self.queue.poll(turn, proposal, true) })
+    }
+
+    #[inline(never)]
+    fn do_chores(&self, turn: Turn) {
+        step(true);
+        if turn.is_every(DRAIN_EVERY) {
+            uninterrupted(drain_next);
+        }
     }
 }
 
 /// Every receive inside a collective searches MPI's queue of unreceived messages, which some MPIs
 /// share among all communicators. So collectives drain the open mailboxes, each in turn.
-#[inline(never)]
 fn drain_next() {
     process::with(|process| {
         let next = || process.channels.borrow_mut().pop_front();

@@ -7,6 +7,7 @@ pub(crate) mod comm;
 mod foreign;
 pub(crate) mod library;
 pub(crate) mod message;
+pub(crate) mod operator;
 pub(crate) mod padding;
 pub(crate) mod request;
 pub(crate) mod span;

@@ -99,23 +99,6 @@ pub fn room<T: Copy>(vector: &mut Vec<T>, len: usize) -> *mut [T] {
     std::ptr::slice_from_raw_parts_mut(vector.as_mut_ptr(), len)
 }
 
-/// Replaces the contents of `out` with the `len` elements that `receive` writes.
-///
-/// # Safety
-///
-/// If `receive` succeeds, it has written the fields of every element.
-#[inline]
-pub(crate) unsafe fn refill<T: Element>(
-    out: &mut Vec<T>,
-    len: usize,
-    receive: impl FnOnce(*mut [T]) -> Result<(), ErrorKind>,
-) -> Result<(), ErrorKind> {
-    receive(room(out, len))?;
-    // SAFETY: by the caller's promise.
-    unsafe { out.set_len(len) };
-    Ok(())
-}
-
 /// An address that MPI takes for a buffer. An empty `Vec<u8>` points at 1, which Open MPI takes
 /// for `MPI_IN_PLACE`.
 #[inline]

@@ -18,7 +18,7 @@ use crate::handle::Handle;
 use crate::members::{self, Members};
 use crate::operation::Operation;
 use crate::process;
-use crate::progress::stall::{self, Alert, Stall, StallLimits};
+use crate::progress::stall::{self, Alert, Stall, StallLimits, read_switch};
 use crate::protocol::proposal::Call;
 
 const AWAITED_AT_START: &str = "start, for other ranks; this may be because another program of the \
@@ -37,7 +37,7 @@ pub fn start() -> Result<Handle, Error> {
     let (world, aborts) = opened.map_err(|kind| Error::new("start", kind))?;
 
     let mut operation = Operation::begin(&world, "start")?;
-    let (rank, hosts) = (operation.rank(), operation.hosts()?);
+    let (rank, hosts) = (operation.rank(), operation.hosts());
     let mut random = || operation.agree(Call::default(), Ok(RandomState::new().hash_one(rank)));
     let key = JobKey { name: random()?, secret: random()? };
     let last = world.clone();
@@ -48,7 +48,8 @@ pub fn start() -> Result<Handle, Error> {
     });
     // A note is lost if it is sent before its reader has opened the socket.
     operation.agree(Call::default(), Ok(0))?;
-    Hook { rank, key, readers: [hosts.beside(rank), vec![rank]].concat(), aborts }.install();
+    let others = Vec::from_iter(hosts.ranks_with(rank).into_iter().filter(|&other| other != rank));
+    Hook { rank, key, readers: [others, vec![rank]].concat(), aborts }.install();
     let size = operation.size();
     library::enter_job(Box::new(move |status| at_exit(status, rank, size)));
     Ok(world)
@@ -63,9 +64,9 @@ fn open_world() -> Result<(Handle, bool), ErrorKind> {
     }
     failure::open_alarm()?;
     close::attach()?;
-    let aborts = read_switch("RANKWIRE_ABORT_ON_PANIC")?;
+    let aborts = read_switch("RANKWIRE_ABORT_ON_PANIC")? == Some(true);
     let comm = Comm::world()?;
-    if !read_switch("RANKWIRE_ALLOW_SINGLETON")? && comm.size == 1 {
+    if read_switch("RANKWIRE_ALLOW_SINGLETON")? != Some(true) && comm.size == 1 {
         launch.check_singleton()?;
     }
     let all = Members::new(members::ALL, (0..comm.size).collect());
@@ -97,15 +98,6 @@ fn watched<R>(limits: StallLimits, work: impl FnOnce() -> R) -> R {
         let _working = working;
         work()
     })
-}
-
-fn read_switch(variable: &str) -> Result<bool, ErrorKind> {
-    let value = stall::read_variable(variable, "1 or 0", |text| match text {
-        "1" | "true" | "on" | "yes" => Some(true),
-        "0" | "false" | "off" | "no" => Some(false),
-        _ => None,
-    })?;
-    Ok(value == Some(true))
 }
 
 /// Closes every group and ends MPI. `world` is what [`start`] gave. Collective over all ranks.

@@ -90,6 +90,14 @@ pub(crate) fn read_variable<T>(
     })
 }
 
+pub(crate) fn read_switch(variable: &str) -> Result<Option<bool>, ErrorKind> {
+    read_variable(variable, "1 or 0", |text| match text {
+        "1" | "true" | "on" | "yes" => Some(true),
+        "0" | "false" | "off" | "no" => Some(false),
+        _ => None,
+    })
+}
+
 fn parse(text: &str) -> Option<Option<Duration>> {
     if text == "never" {
         return Some(None);

@@ -1,146 +1,184 @@
 //! The agreement that begins a collective: it tells every member whether all make the same call,
-//! and whether all can.
+//! and whether all can. A small collective needs nothing more, as its data travels along.
 //!
-//! It is one all-reduce of a 32-byte record. Only if that shows a difference or an error do two more
-//! follow: one gathers a summary from every member, and one the texts of a few. All three are
-//! point-to-point messages on one [`Schedule`], since members that disagree must not be in an MPI
-//! collective, which could not be cancelled.
+//! It is one all-reduce of a [`Record`]. Only if that shows a difference or an error do two more
+//! follow: one gathers a summary from every member, and one the texts of a few. All three follow
+//! one [`Schedule`], and are no collectives of MPI: members that disagree must not be in one of
+//! those, which could not be cancelled.
+
+use std::mem::{replace, swap};
 
 use super::mismatch::{self, Rejection, Summary};
 use super::proposal::{Proposal, Totals};
-use super::schedule::{Round, Schedule};
-
-/// The words of a record: a signature, flags, and the terms of a maximum and of a sum.
-const RECORD: usize = 4;
-const CALLS_DIFFER: u64 = 1;
-const FAILED: u64 = 2;
-const RECLAIM: u64 = 4;
+use super::record::Record;
+use super::schedule::{Lane, Schedule, Step};
 
 /// How an agreement ends. It is the same on all members.
 pub(crate) type Verdict = Result<Totals, Box<Rejection>>;
 
-/// What the driver of an agreement does next.
-#[derive(Debug)]
-pub(crate) enum Next {
-    /// It exchanges the [`buffers`](Agreement::buffers), and then calls [`Agreement::resume`].
-    Exchange(Round),
-    Done(Verdict),
+/// How records move. What is not `short` does not fit a slot. A call that says no is made again.
+pub(crate) trait Carrier {
+    /// Offers `words` to these ranks, unless it is still busy with the last ones.
+    fn post(&mut self, readers: &[usize], lane: Option<Lane>, words: &[u64]) -> bool;
+
+    /// Puts the record of the schedule's writer at that index in `room`, and gives its length.
+    fn read(&mut self, writer: usize, is_short: bool, room: &mut [u64]) -> Option<usize>;
+
+    /// Ends an agreement, if all that was posted reaches its readers without this rank.
+    fn finish(&mut self) -> bool;
 }
 
-/// One member's agreements, one after another. A successful one allocates nothing.
+/// One member's agreements, one after another. Only the first and those that fail allocate.
 #[derive(Debug)]
 pub(crate) struct Agreement {
     rank: usize,
     size: usize,
-    schedule: Schedule,
+    capacity: usize,
     stage: Stage,
-    rounds_done: u32,
-    /// The value so far, and room of the same length for a peer's.
-    own: Vec<u64>,
-    heard: Vec<u64>,
+    steps_done: usize,
+    /// The value so far, the one that was set aside, and room for a peer's.
+    value: Record,
+    aside: Record,
+    heard: Record,
 }
 
-/// What is being reduced. To gather, each member fills its own place among zeros, and the values
-/// are combined by bitwise or.
+/// What is being reduced. To explain a failure, each member fills its own place among zeros, and
+/// the values are combined by bitwise or.
 #[derive(Debug)]
 enum Stage {
     Records,
     Summaries { own_text: String },
     Texts { summaries: Vec<Summary> },
+    Rejected(Box<Rejection>),
 }
 
 impl Agreement {
-    pub(crate) fn new(rank: usize, size: usize) -> Self {
-        let (own, heard) = (vec![0; RECORD], vec![0; RECORD]);
-        let schedule = Schedule::new(rank, size);
-        Self { rank, size, schedule, stage: Stage::Records, rounds_done: 0, own, heard }
-    }
-
-    /// What to send, and where to receive. Both stay in place until the next call of `resume`.
-    #[inline]
-    pub(crate) fn buffers(&mut self) -> (&[u64], &mut [u64]) {
-        (&self.own, &mut self.heard)
+    /// `capacity` is the words of the longest record.
+    pub(crate) fn new(rank: usize, size: usize, capacity: usize) -> Self {
+        let (value, aside, heard) = Default::default();
+        Self { rank, size, capacity, stage: Stage::Records, steps_done: 0, value, aside, heard }
     }
 
     /// Begins an agreement, once the last one is done.
-    #[inline]
-    pub(crate) fn start(&mut self, proposal: &Proposal<'_>) -> Next {
-        let Totals { largest, sum, reclaim } = proposal.terms.unwrap_or_default();
-        let flags = FAILED * u64::from(proposal.terms.is_err()) + RECLAIM * u64::from(reclaim);
-        self.own.copy_from_slice(&[proposal.signature(), flags, largest, sum as u64]);
-        self.rounds_done = 0;
-        self.next(proposal)
-    }
-
-    /// Goes on after the messages of a round.
-    #[inline]
-    pub(crate) fn resume(&mut self, proposal: &Proposal<'_>) -> Next {
-        let round = self.schedule.round(self.rounds_done).unwrap_or_default();
-        if round.receives_result {
-            self.own.copy_from_slice(&self.heard);
-        } else if round.receive_from.is_some() {
-            self.combine();
+    #[inline(always)]
+    pub(crate) fn start(&mut self, proposal: &Proposal<'_>) {
+        if self.value.words.len() != self.capacity {
+            self.reset(self.capacity);
         }
-        self.rounds_done += 1;
-        self.next(proposal)
+        self.value.write(self.rank, proposal);
+        self.steps_done = 0;
     }
 
+    /// Goes on as far as the other members allow.
     #[inline]
-    fn combine(&mut self) {
-        match (&self.stage, &mut self.own[..], &self.heard[..]) {
-            (Stage::Records, [signature, flags, largest, sum], heard @ [_, _, _, _]) => {
-                *flags |= heard[1] | (CALLS_DIFFER * u64::from(*signature != heard[0]));
-                *largest = heard[2].max(*largest);
-                *sum = heard[3].wrapping_add(*sum);
+    pub(crate) fn advance(
+        &mut self,
+        schedule: &Schedule,
+        proposal: &Proposal<'_>,
+        carrier: &mut impl Carrier,
+    ) -> Option<Verdict> {
+        loop {
+            let is_short = matches!(self.stage, Stage::Records);
+            while let Some(step) = schedule.steps.get(self.steps_done) {
+                self.take(step, is_short, proposal, carrier)?;
+                self.steps_done += 1;
             }
-            (_, own, heard) => own.iter_mut().zip(heard).for_each(|(own, heard)| *own |= heard),
-        }
-    }
-
-    #[inline]
-    fn next(&mut self, proposal: &Proposal<'_>) -> Next {
-        if let Some(round) = self.schedule.round(self.rounds_done) {
-            return Next::Exchange(round);
-        }
-        match (&self.stage, &self.own[..]) {
-            (Stage::Records, &[_, flags, largest, sum]) if flags & (CALLS_DIFFER | FAILED) == 0 => {
-                Next::Done(Ok(Totals { largest, sum: sum as i64, reclaim: flags & RECLAIM != 0 }))
+            if is_short && let Some(totals) = self.value.totals() {
+                return carrier.finish().then_some(Ok(totals));
             }
-            _ => self.explain(proposal),
+            if let Some(verdict) = self.explain(proposal, carrier) {
+                return verdict;
+            }
         }
     }
 
-    /// Enters the next stage of an agreement that has failed.
+    /// The record of all members, from an agreement's success until the next one starts.
+    #[inline]
+    pub(crate) fn result(&self) -> &Record {
+        &self.value
+    }
+
+    /// Puts back an earlier [`result`](Self::result).
+    pub(crate) fn restore(&mut self, result: Record) {
+        self.value = result;
+    }
+
+    #[inline(always)]
+    fn take(
+        &mut self,
+        step: &Step,
+        is_short: bool,
+        proposal: &Proposal<'_>,
+        carrier: &mut impl Carrier,
+    ) -> Option<()> {
+        let Self { value, aside, heard, .. } = self;
+        let other = match *step {
+            Step::Post(ref readers, lane) => {
+                return carrier
+                    .post(readers, lane.filter(|_| is_short), value.used())
+                    .then_some(());
+            }
+            Step::Absorb(writer) | Step::Adopt(writer) => {
+                heard.len = carrier.read(writer, is_short, &mut heard.words)?;
+                if let Step::Adopt(_) = step {
+                    swap(aside, value);
+                    swap(value, heard);
+                    return Some(());
+                }
+                heard
+            }
+            Step::AbsorbOwn => aside,
+        };
+        if is_short {
+            value.absorb(other, &proposal.payload);
+        } else {
+            value.words.iter_mut().zip(other.used()).for_each(|(own, other)| *own |= other);
+        }
+        Some(())
+    }
+
+    /// Enters the next stage of an agreement that has failed. After the last, it gives what
+    /// [`advance`](Self::advance) returns.
     #[cold]
-    fn explain(&mut self, proposal: &Proposal<'_>) -> Next {
-        match std::mem::replace(&mut self.stage, Stage::Records) {
+    fn explain(
+        &mut self,
+        proposal: &Proposal<'_>,
+        carrier: &mut impl Carrier,
+    ) -> Option<Option<Verdict>> {
+        self.stage = match replace(&mut self.stage, Stage::Records) {
             Stage::Records => {
-                let own_text = mismatch::text_of(proposal, self.own[1] & CALLS_DIFFER != 0);
+                let own_text = mismatch::text_of(proposal, self.value.calls_differ());
                 self.reset(self.size * Summary::WORDS);
-                let summary = Summary::of(proposal, &own_text).to_words();
-                self.own[self.rank * Summary::WORDS..][..Summary::WORDS].copy_from_slice(&summary);
-                self.stage = Stage::Summaries { own_text };
+                let place = &mut self.value.words[self.rank * Summary::WORDS..][..Summary::WORDS];
+                place.copy_from_slice(&Summary::of(proposal, &own_text).to_words());
+                Stage::Summaries { own_text }
             }
             Stage::Summaries { own_text } => {
                 let summaries: Vec<Summary> =
-                    self.own.as_chunks().0.iter().map(Summary::from_words).collect();
+                    self.value.words.as_chunks().0.iter().map(Summary::from_words).collect();
                 let places = mismatch::text_places(&summaries);
                 self.reset(places[self.size - 1].end.div_ceil(size_of::<u64>()));
                 let place = places[self.rank].clone();
                 let text = &own_text.as_bytes()[..place.len()];
-                rankwire_layout::as_bytes_mut(&mut self.own)[place].copy_from_slice(text);
-                self.stage = Stage::Texts { summaries };
+                rankwire_layout::as_bytes_mut(&mut self.value.words)[place].copy_from_slice(text);
+                Stage::Texts { summaries }
             }
             Stage::Texts { summaries } => {
-                let rejection = mismatch::explain(&summaries, rankwire_layout::as_bytes(&self.own));
-                self.reset(RECORD);
-                return Next::Done(Err(Box::new(rejection)));
+                let texts = rankwire_layout::as_bytes(&self.value.words);
+                Stage::Rejected(Box::new(mismatch::explain(&summaries, texts)))
             }
-        }
-        self.next(proposal)
+            Stage::Rejected(rejection) if carrier.finish() => return Some(Some(Err(rejection))),
+            waiting @ Stage::Rejected(_) => {
+                self.stage = waiting;
+                return Some(None);
+            }
+        };
+        None
     }
 
+    #[cold]
     fn reset(&mut self, words: usize) {
-        (self.own, self.heard, self.rounds_done) = (vec![0; words], vec![0; words], 0);
+        [self.value, self.aside, self.heard] = [words; 3].map(Record::zeros);
+        self.steps_done = 0;
     }
 }

@@ -60,20 +60,21 @@ impl Closing {
         Self { operation, state: State::BetweenAgreements }
     }
 
-    pub(crate) fn next(&mut self, ledger: &mut Ledger) -> Action {
+    /// A member that `writes_slots` of shared memory needs one more agreement to give them up.
+    pub(crate) fn next(&mut self, ledger: &mut Ledger, writes_slots: bool) -> Action {
         if let Some(asker) = ledger.next_asker() {
             return Action::SayGoodbye(asker);
         }
         let counts = match self.state {
             State::BetweenAgreements => {
-                Totals { largest: ledger.holds() as u64, sum: ledger.balance(), reclaim: false }
+                let largest = ledger.holds() as u64 + u64::from(writes_slots);
+                Totals { largest, sum: ledger.balance(), reclaim: false }
             }
             State::Agreeing(counts) => counts,
             State::Closed => return Action::Closed,
         };
         self.state = State::Agreeing(counts);
-        let (operation, call) = (self.operation, Call::default());
-        Action::Agree(Proposal { operation, call, terms: Ok(counts) })
+        Action::Agree(Proposal::new(self.operation, Call::default(), Ok(counts)))
     }
 
     pub(crate) fn is_closed(&self) -> bool {

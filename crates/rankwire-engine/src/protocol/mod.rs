@@ -8,6 +8,7 @@ pub(crate) mod ledger;
 pub(crate) mod matcher;
 pub(crate) mod mismatch;
 pub(crate) mod proposal;
+pub(crate) mod record;
 pub(crate) mod schedule;
 pub(crate) mod type_code;
 

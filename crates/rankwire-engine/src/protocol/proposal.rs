@@ -4,6 +4,8 @@ use std::fmt;
 
 use rankwire_layout::Shape;
 
+use crate::elements::Elements;
+
 /// The arguments of a collective that must be the same on every member.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Call<'a> {
@@ -41,6 +43,21 @@ pub(crate) struct Totals {
     pub(crate) reclaim: bool,
 }
 
+/// Combines the terms of other ranks with those on the left, in place.
+pub(crate) type Combine = fn(&mut [u64], &[u64]);
+
+/// The data that a member sends with its proposal.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Payload<'a> {
+    Nothing,
+    /// Its terms of a reduction.
+    Terms(&'a [u8], Combine),
+    /// Elements for all to see, behind the ends of their parts if they have any.
+    Piece(&'a [usize], Elements<'a>),
+    /// None, as the data of all members is known to be too long.
+    TooLong,
+}
+
 /// One member's side of an agreement. It prints as its call.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Proposal<'a> {
@@ -48,11 +65,21 @@ pub(crate) struct Proposal<'a> {
     pub(crate) call: Call<'a>,
     /// This member's terms of the totals, or why it cannot take part.
     pub(crate) terms: Result<Totals, LocalError<'a>>,
+    pub(crate) payload: Payload<'a>,
 }
 
-impl Proposal<'_> {
+impl<'a> Proposal<'a> {
+    /// A proposal without data.
+    pub(crate) fn new(
+        operation: &'static str,
+        call: Call<'a>,
+        terms: Result<Totals, LocalError<'a>>,
+    ) -> Self {
+        Self { operation, call, terms, payload: Payload::Nothing }
+    }
+
     /// A hash of the operation and its arguments.
-    #[inline]
+    #[inline(always)]
     pub(super) fn signature(&self) -> u64 {
         let Call { root, element, len, detail } = self.call;
         let [root, len] = [root, len].map(|value| value.map_or(u64::MAX, |value| value as u64));

@@ -67,6 +67,19 @@ fn uneven_and_empty_shares_arrive_for_every_root(world: &Group) -> Result<()> {
     uneven_shares::<[f32; 3]>(world, |from, to| from + 2 * to + 1)
 }
 
+#[mpi_test(ranks = 2..=3, timeout = 120)]
+fn shares_arrive_on_both_sides_of_what_an_agreement_carries(world: &Group) -> Result<()> {
+    // A piece is the data of one share or of one for each, and comes from the root or from all.
+    let size = world.size();
+    for longest in [4088, 4088 / size, 4096 / size - 8, (4096 / size - 8) / size] {
+        for len in longest - 1..longest + 2 {
+            equal_shares::<u8>(world, len)?;
+            uneven_shares::<u8>(world, |from, _| len - from % 2 * 9)?;
+        }
+    }
+    Ok(())
+}
+
 #[mpi_test(ranks = [1, 3])]
 fn an_unchecked_handle_gives_the_same_results(world: &Group) -> Result<()> {
     // SAFETY: every member makes the same calls.

@@ -3,13 +3,17 @@
 mod agreement;
 mod closing;
 mod collectives;
+mod defined;
 mod ending;
+mod exact;
 mod failure;
 mod hosting;
+mod hosts;
 mod large;
 mod launch;
 mod layouts;
 mod messages;
+mod pending;
 mod polling;
 mod reductions;
 mod registry;

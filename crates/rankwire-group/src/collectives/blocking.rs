@@ -1,4 +1,4 @@
-//! Collectives on slices and vectors.
+//! Blocking collectives on slices and vectors.
 
 use rankwire_engine::{Error, Number, Op, Operation, Ragged, Reduction};
 use rankwire_layout::Element;
@@ -8,12 +8,13 @@ use crate::group::Group;
 impl Group {
     /// Returns when every member has called it. Collective.
     ///
-    /// The agreement is a barrier in itself; an unchecked handle calls `MPI_Barrier`.
+    /// An unchecked handle calls `MPI_Barrier`.
+    #[inline]
     pub fn barrier(&self) -> Result<(), Error> {
         Operation::begin(self, "barrier")?.barrier()
     }
 
-    /// Combines all members' `data`, item by item, into the root's, by `MPI_Reduce`. The data of
+    /// Combines all members' `data`, item by item, into the root's. The data of
     /// the others is unchanged. Collective.
     ///
     /// # Errors
@@ -23,34 +24,36 @@ impl Group {
         Operation::begin(self, "reduce")?.reduce(Reduction::ToRoot(root), data, op)
     }
 
-    /// Combines all members' `data`, item by item, on every member, by `MPI_Allreduce`. Collective.
+    /// Combines all members' `data`, item by item, on every member. All get the same bits. Collective.
+    #[inline]
     pub fn all_reduce<T: Number>(&self, data: &mut [T], op: Op) -> Result<(), Error> {
         Operation::begin(self, "all_reduce")?.reduce(Reduction::ToAll, data, op)
     }
 
-    /// Combines the `data` of the ranks up to and including this one, by `MPI_Scan`. Collective.
+    /// Combines the `data` of the ranks up to and including this one. Collective.
     pub fn scan<T: Number>(&self, data: &mut [T], op: Op) -> Result<(), Error> {
         Operation::begin(self, "scan")?.reduce(Reduction::Scan, data, op)
     }
 
-    /// Combines the `data` of the ranks below this one, by `MPI_Exscan`. Collective.
+    /// Combines the `data` of the ranks below this one. Collective.
     ///
     /// Rank 0 gets the identity of `op`, so a sum of counts gives every rank its offset.
     pub fn exclusive_scan<T: Number>(&self, data: &mut [T], op: Op) -> Result<(), Error> {
         Operation::begin(self, "exclusive_scan")?.reduce(Reduction::ExclusiveScan, data, op)
     }
 
-    /// Overwrites `data` with the root's, which has the same length, by `MPI_Bcast`. Collective.
+    /// Overwrites `data` with the root's, which has the same length. Collective.
+    #[inline]
     pub fn broadcast<T: Element>(&self, root: usize, data: &mut [T]) -> Result<(), Error> {
         Operation::begin(self, "broadcast")?.broadcast(root, data)
     }
 
-    /// Makes `data` equal to the root's, whatever its length, by `MPI_Bcast`. Collective.
+    /// Makes `data` equal to the root's, whatever its length. Collective.
     pub fn broadcast_vec<T: Element>(&self, root: usize, data: &mut Vec<T>) -> Result<(), Error> {
         Operation::begin(self, "broadcast_vec")?.broadcast_vec(root, data)
     }
 
-    /// Gives the root every member's `share`, all of one length, in rank order, by `MPI_Gather`.
+    /// Gives the root every member's `share`, all of one length, in rank order.
     /// The others get an empty vector. Collective.
     pub fn gather<T: Element>(&self, root: usize, share: &[T]) -> Result<Vec<T>, Error> {
         fresh(|all| self.gather_into(root, share, all))
@@ -66,18 +69,18 @@ impl Group {
         Operation::begin(self, "gather")?.gather(Some(root), share, all)
     }
 
-    /// Gives every member every member's `share`, all of one length, in rank order, by
-    /// `MPI_Allgather`. Collective.
+    /// Gives every member every member's `share`, all of one length, in rank order. Collective.
     pub fn all_gather<T: Element>(&self, share: &[T]) -> Result<Vec<T>, Error> {
         fresh(|all| self.all_gather_into(share, all))
     }
 
     /// [`all_gather`](Self::all_gather) into a vector whose memory is reused.
+    #[inline]
     pub fn all_gather_into<T: Element>(&self, share: &[T], all: &mut Vec<T>) -> Result<(), Error> {
         Operation::begin(self, "all_gather")?.gather(None, share, all)
     }
 
-    /// Gives the root every member's `share`, of any length, by `MPI_Gatherv`. The others get no
+    /// Gives the root every member's `share`, of any length. The others get no
     /// parts. Collective.
     pub fn gather_ragged<T: Element>(&self, root: usize, share: &[T]) -> Result<Ragged<T>, Error> {
         fresh(|all| self.gather_ragged_into(root, share, all))
@@ -93,7 +96,7 @@ impl Group {
         Operation::begin(self, "gather_ragged")?.gather_ragged(Some(root), share, all)
     }
 
-    /// Gives every member every member's `share`, of any length, by `MPI_Allgatherv`. Collective.
+    /// Gives every member every member's `share`, of any length. Collective.
     pub fn all_gather_ragged<T: Element>(&self, share: &[T]) -> Result<Ragged<T>, Error> {
         fresh(|all| self.all_gather_ragged_into(share, all))
     }
@@ -107,7 +110,7 @@ impl Group {
         Operation::begin(self, "all_gather_ragged")?.gather_ragged(None, share, all)
     }
 
-    /// Cuts the root's `all` into equal shares and gives each member its own, by `MPI_Scatter`.
+    /// Cuts the root's `all` into equal shares and gives each member its own.
     /// The others' `all` is ignored. Collective.
     ///
     /// # Errors
@@ -127,7 +130,7 @@ impl Group {
         Operation::begin(self, "scatter")?.scatter(root, all, share)
     }
 
-    /// Gives each member its part of the root's `parts`, by `MPI_Scatterv`. The others' `parts` are
+    /// Gives each member its part of the root's `parts`. The others' `parts` are
     /// ignored. Collective.
     ///
     /// # Errors
@@ -152,7 +155,7 @@ impl Group {
     }
 
     /// Cuts `data`, of one length on all members, into equal shares and sends each member its own,
-    /// by `MPI_Alltoall`. Returns the shares for this member in rank order. Collective.
+    ///. Returns the shares for this member in rank order. Collective.
     ///
     /// # Errors
     ///
@@ -170,7 +173,7 @@ impl Group {
         Operation::begin(self, "all_to_all")?.all_to_all(data, received)
     }
 
-    /// Sends each member its part of `parts`, and returns the part from each, by `MPI_Alltoallv`.
+    /// Sends each member its part of `parts`, and returns the part from each.
     /// Collective.
     ///
     /// # Errors

@@ -1,0 +1,6 @@
+//! The collectives of a group.
+
+mod blocking;
+mod hosts;
+mod numbers;
+mod pending;

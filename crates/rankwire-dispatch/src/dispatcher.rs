@@ -21,7 +21,7 @@ use crate::transfer::endpoint::Endpoint;
 ///
 /// Clones are the same dispatcher. When the last one is dropped, it closes in the background of
 /// later calls, and warns of messages that nobody received. A drop never blocks. A handle stays on
-/// the thread that started MPI:
+/// the thread that started MPI, which can [`serve`](Self::serve) others:
 ///
 /// ```compile_fail,E0277
 /// fn elsewhere(post: rankwire_dispatch::Dispatcher) {
@@ -63,15 +63,17 @@ impl Dispatcher {
     ///
     /// # Errors
     ///
-    /// Also if the members differ in the threshold.
+    /// Also if the members differ in the threshold or the backlog.
     pub fn with_options(group: &Group, options: Options) -> Result<Self, Error> {
         let threshold = options.threshold().map_or("by default".into(), |bytes| bytes.to_string());
-        let detail = &format!("threshold {threshold}, format {VERSION}");
+        let backlog = options.backlog().map_or(String::new(), |bytes| format!(", backlog {bytes}"));
+        let detail = &format!("threshold {threshold}{backlog}, format {VERSION}");
         let mut operation = Operation::begin(group, "Dispatcher::new")?;
         let copy = operation.duplicate(detail, Ok(()))?;
         let options = options.settled(operation.hosts()?.count());
         let collectives = Rc::new(Collectives::new(Operation::begin(&copy, "open")?.serial()));
-        let endpoint = Endpoint::on(copy, &options, Rc::new(Tally::new(group.name())))?;
+        let tally = Rc::new(Tally::new(group.name()));
+        let endpoint = Endpoint::with_backlog(copy, &options, tally, options.backlog())?;
         Ok(Self { group: group.clone(), endpoint, collectives, options })
     }
 

@@ -31,12 +31,12 @@ impl Error {
 
     #[cold]
     pub(crate) fn refused(
-        operation: &Operation<'_>,
+        place: impl fmt::Display,
         message: Envelope,
         cause: codec::Error,
     ) -> Self {
         let (sender, tag, size) = (message.source(), Some(message.tag()), message.size());
-        Self::new(operation.place(), ErrorKind::Refused { sender, tag, size, cause })
+        Self::new(place, ErrorKind::Refused { sender, tag, size, cause })
     }
 
     #[cold]
@@ -114,4 +114,7 @@ pub enum ErrorKind {
     /// A [`Key`](crate::Key) was given to another list than the one that it came from.
     #[error("the key belongs to another list")]
     ForeignKey,
+    /// The [`serve`](crate::Dispatcher::serve) that made this shared handle has returned.
+    #[error("the call of `serve` that this handle belongs to has returned")]
+    NotServed,
 }

@@ -37,9 +37,12 @@
 //!
 //! | To | Call |
 //! |---|---|
-//! | Send and receive | [`send`], [`recv`], [`recv_into`], [`send_recv`] |
+//! | Send and receive | [`send`], [`ssend`], [`recv`], [`recv_into`], [`send_recv`] |
 //! | Look before receiving | [`probe`], [`try_probe`], [`try_recv`] |
-//! | Overlap messages with work | [`isend`], [`irecv`], [`MessageList`] |
+//! | Overlap messages with work | [`isend`], [`irecv`], [`MessageList`]; the first two can be awaited |
+//! | Wait for a limited time | [`recv_timeout`], [`probe_timeout`], [`PendingRecv::wait_timeout`] |
+//! | Communicate from many threads or tasks | [`serve`], which gives a [`SharedDispatcher`] |
+//! | Hold a fast sender back | [`Options::with_backlog`] |
 //! | Share values in the group | [`broadcast`], [`gather`], [`all_gather`], [`scatter`], [`all_to_all`], [`reduce`], [`all_reduce`] |
 //! | Reach ranks that do not expect it | [`exchange`], [`redistribute`] |
 //!
@@ -57,11 +60,16 @@
 //! # Progress
 //!
 //! A body needs attention on both sides, and gets it during every rankwire call that waits or
-//! tests, on any group. It gets none while a rank computes, or sits in **a blocking MPI call of
-//! your own or of another library**. If that call waits for the peer, and the peer waits for the
-//! message, the job hangs: finish pending sends and receives before such a call.
+//! tests, on any group, and during [`serve`]. Only the first 256 parts to each rank are handed to MPI
+//! at once, and can arrive while their sender computes. The rest waits meanwhile, as it does during
+//! **a blocking MPI call of your own or of another library**. If that call waits for the peer, and
+//! the peer waits for the message, the job hangs: finish pending sends and receives before it.
 //!
 //! [`send`]: Dispatcher::send
+//! [`ssend`]: Dispatcher::ssend
+//! [`serve`]: Dispatcher::serve
+//! [`recv_timeout`]: Dispatcher::recv_timeout
+//! [`probe_timeout`]: Dispatcher::probe_timeout
 //! [`recv`]: Dispatcher::recv
 //! [`recv_into`]: Dispatcher::recv_into
 //! [`send_recv`]: Dispatcher::send_recv
@@ -84,16 +92,19 @@ mod collectives;
 mod counters;
 mod dispatcher;
 mod error;
+mod finished;
 mod options;
 mod p2p;
 mod protocol;
+mod shared;
 mod transfer;
 
 pub use counters::Counters;
 pub use dispatcher::Dispatcher;
 pub use error::{Error, ErrorKind};
 pub use options::Options;
-pub use p2p::{Key, MessageList, Pending, PendingRecv, PendingSend};
+pub use p2p::{Key, MessageList, Pending, PendingRecv, PendingSend, RecvFuture, SendFuture};
 pub use rankwire_codec as codec;
 pub use rankwire_codec::layout;
 pub use rankwire_group as group;
+pub use shared::{ProbedMessage, SharedDispatcher, SharedPending};

@@ -20,6 +20,7 @@ const MANY_HOSTS: usize = 64 << 10;
 pub struct Options {
     threshold: Option<usize>,
     limits: Limits,
+    backlog: Option<usize>,
     part: usize,
     pub(crate) tickets: u32,
 }
@@ -27,7 +28,13 @@ pub struct Options {
 impl Options {
     /// The defaults.
     pub const fn new() -> Self {
-        Self { threshold: None, limits: Limits::new(), part: 8 << 20, tickets: u32::MAX }
+        Self {
+            threshold: None,
+            limits: Limits::new(),
+            backlog: None,
+            part: 8 << 20,
+            tickets: u32::MAX,
+        }
     }
 
     /// Sets the size in bytes up to which a value travels as one MPI message. It must be the same
@@ -45,6 +52,22 @@ impl Options {
     #[must_use]
     pub const fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Bounds the memory that a fast sender can take up, on its receivers and on itself. It must be
+    /// the same on every member. By default there is no bound.
+    ///
+    /// The *backlog* is what one rank has sent to another, and no receive has matched yet. A further
+    /// message may be held back once that passes `bytes`, and is once it passes twice as much. Each
+    /// message counts as its size plus 1 KiB, and as `bytes` at most. An
+    /// [`isend`](crate::Dispatcher::isend) also waits while the unfinished sends to its rank whose
+    /// handles have been dropped add up to `bytes`.
+    ///
+    /// A program hangs under this bound if a rank must send more than `bytes` before its peer
+    /// receives any of it. Collectives are not held back.
+    #[must_use]
+    pub const fn with_backlog(self, bytes: usize) -> Self {
+        Self { backlog: Some(bytes), ..self }
     }
 
     /// Sets the most bytes in a body part, so that tests reach many parts with small values.
@@ -69,6 +92,11 @@ impl Options {
     /// The size limit and the nesting limit.
     pub const fn limits(&self) -> Limits {
         self.limits
+    }
+
+    /// The bound on the backlog in bytes, if there is one.
+    pub const fn backlog(&self) -> Option<usize> {
+        self.backlog
     }
 
     /// The same, with the default threshold for so many hosts if none is set.

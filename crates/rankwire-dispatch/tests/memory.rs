@@ -4,11 +4,12 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rankwire_dispatch::codec::{Decode, Encode};
 use rankwire_dispatch::group::{Group, Source, Tag};
-use rankwire_dispatch::{Dispatcher, MessageList};
+use rankwire_dispatch::{Dispatcher, MessageList, Options};
 use rankwire_test::mpi_test;
 
 const MIB: usize = 1 << 20;
@@ -196,4 +197,51 @@ fn a_list_frees_the_values_whose_keys_are_gone(world: &Group) -> Result<()> {
     })?;
     assert_eq!(list.len(), 600);
     Ok(())
+}
+
+fn bounded(world: &Group) -> Result<Dispatcher> {
+    Ok(Dispatcher::with_options(world, Options::new().with_backlog(256 << 10))?)
+}
+
+#[mpi_test(ranks = [2, 3], timeout = 180)]
+fn a_bounded_backlog_keeps_stages_before_a_slow_one_in_flat_memory(world: &Group) -> Result<()> {
+    let post = bounded(world)?;
+    let (rank, mut event) = (post.rank(), vec![0_u64; 256]);
+    adds_under(16 * MIB, || {
+        for serial in 0..100_000 {
+            match rank {
+                0 => event[0] = serial,
+                _ => _ = post.recv_into(&mut event, rank - 1, 0)?,
+            }
+            assert_eq!(event[0], serial);
+            if rank + 1 < post.size() {
+                post.send(rank + 1, 0, &event)?;
+            } else if serial % 20_000 == 0 {
+                // MPI runs meanwhile, and takes in whatever has been let go.
+                post.probe_timeout(rank - 1, 1, Duration::from_millis(300))?;
+            }
+        }
+        Ok(())
+    })
+}
+
+#[mpi_test(ranks = 2, timeout = 180)]
+fn a_bounded_backlog_keeps_dropped_sends_and_threads_in_flat_memory(world: &Group) -> Result<()> {
+    let post = bounded(world)?;
+    adds_under(16 * MIB, || {
+        if post.rank() == 1 {
+            for (count, len) in [(600, MIB), (600, MIB), (20_000, 2000)] {
+                post.probe_timeout(0, 1, Duration::from_millis(400))?;
+                for _ in 0..count {
+                    assert_eq!(post.recv::<Vec<u8>>(0, 0)?.0.len(), len);
+                }
+            }
+            return Ok(());
+        }
+        (0..600).try_for_each(|_| post.isend(1, 0, vec![1_u8; MIB]).map(drop))?;
+        Ok(post.serve(|shared| {
+            (0..600).try_for_each(|_| shared.isend(1, 0, vec![1_u8; MIB]).map(drop))?;
+            (0..20_000).try_for_each(|_| shared.send(1, 0, &[1_u8; 2000][..]))
+        })??)
+    })
 }

@@ -13,7 +13,8 @@
 //! | Move messages of unknown size | the [`Mailbox`] |
 //! | Move messages of known size | the [`SideComm`] |
 //! | Keep work going between calls | a [`Task`] with a [`Completion`], given to [`schedule`] |
-//! | Wait or poll under the watchdog | [`wait`](Operation::wait), [`poll`](Operation::poll) |
+//! | Wait or poll under the watchdog | [`wait`](Operation::wait), [`wait_timeout`](Operation::wait_timeout), [`poll`](Operation::poll), [`poll_future`](Operation::poll_future) |
+//! | Work for other threads | [`serve`](Operation::serve), with a [`JobQueue`] and a [`Reply`] for each job |
 //!
 //! ```
 //! use rankwire_engine::{Call, Operation};
@@ -46,18 +47,19 @@ mod progress;
 mod protocol;
 mod ragged;
 mod rank_list;
+mod threads;
 mod trace;
 
 pub use address::{Envelope, MAX_TAG, NO_TAG, Source, Tag};
 pub use agree::SharedError;
 pub use channel::mailbox::{Hold, Mailbox, Receiver};
-pub use channel::message::Message;
+pub use channel::message::{Message, Stub};
 pub use channel::side::SideComm;
 pub use create::Roster;
 pub use error::{Error, ErrorKind, refusal};
 pub use ffi::collective::Reduction;
 pub use ffi::library::{library_version, processor_name};
-pub use ffi::message::SendMode;
+pub use ffi::message::{Parked, SendMode};
 pub use ffi::request::Request;
 pub use ffi::span::{restore_padding, room};
 pub use handle::Handle;
@@ -67,7 +69,7 @@ pub use lifecycle::panics::supervise;
 pub use lifecycle::runtime::{finish, start};
 pub use members::Members;
 pub use number::{Number, Op};
-pub use operation::{Operation, Suspended};
+pub use operation::{Operation, Suspended, check_address};
 pub use process::note_activity;
 pub use progress::blocking::LockWatch;
 pub use progress::completion::Completion;
@@ -81,3 +83,6 @@ pub use protocol::proposal::Call;
 pub use protocol::type_code::TypeCode;
 pub use ragged::Ragged;
 pub use rank_list::RankList;
+pub use threads::queue::JobQueue;
+pub use threads::reply::Reply;
+pub use threads::serve::Server;

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::fmt;
 use std::rc::Rc;
+use std::task::{Context, Poll};
+use std::time::Duration;
 
 use crate::address::{Envelope, MAX_TAG, Source, Tag};
 use crate::channel::close::OpenChannel;
@@ -16,6 +18,16 @@ use crate::handle::Handle;
 use crate::process;
 use crate::progress::stall::Waited;
 use crate::progress::wait;
+
+/// Checks that a peer is in a group of `size`, and that a tag is in range.
+#[inline]
+pub fn check_address(size: usize, peer: Source, tag: Tag) -> Result<(), ErrorKind> {
+    match (peer, tag) {
+        (Source::Rank(rank), _) if rank >= size => Err(ErrorKind::InvalidRank { rank, size }),
+        (_, Tag::Only(tag)) if tag > MAX_TAG => Err(ErrorKind::InvalidTag(tag)),
+        _ => Ok(()),
+    }
+}
 
 /// A call in progress on a member of an open group. It prints as what it waits for.
 #[derive(Clone, Copy, Debug)]
@@ -48,13 +60,8 @@ impl<'a> Operation<'a> {
     #[inline]
     pub fn with(self, peer: impl Into<Source>, tag: impl Into<Tag>) -> Result<Self, Error> {
         let (peer, tag) = (peer.into(), tag.into());
-        if let Source::Rank(rank) = peer {
-            self.check_rank(rank)?;
-        }
-        match tag {
-            Tag::Only(tag) if tag > MAX_TAG => Err(self.error(ErrorKind::InvalidTag(tag))),
-            _ => Ok(Self { peer: Some((peer, tag)), ..self }),
-        }
+        self.check(check_address(self.size(), peer, tag))?;
+        Ok(Self { peer: Some((peer, tag)), ..self })
     }
 
     #[inline]
@@ -153,6 +160,49 @@ impl<'a> Operation<'a> {
         wait::poll(self, check)
     }
 
+    /// [`poll`](Self::poll) for a future on MPI's thread. MPI wakes nobody, so a future that is
+    /// pending wakes itself.
+    pub fn poll_future<R>(
+        &self,
+        context: &mut Context<'_>,
+        check: impl FnOnce(Waited) -> Option<R>,
+    ) -> Poll<R> {
+        let result = wait::spin(self, check);
+        if result.is_none() {
+            context.waker().wake_by_ref();
+        }
+        result.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// [`wait`](Self::wait) for at most `timeout`.
+    pub fn wait_timeout<R>(
+        &self,
+        timeout: Duration,
+        check: impl FnMut(Waited) -> Option<R>,
+    ) -> Option<R> {
+        wait::wait_timeout(self, timeout, check)
+    }
+
+    /// Waits for at most `timeout` until `find` finds a message for this operation's peer and tag.
+    ///
+    /// # Errors
+    ///
+    /// If none can come.
+    pub fn probe_timeout(
+        &self,
+        timeout: Duration,
+        find: impl Fn(Source, Tag) -> Option<Envelope>,
+    ) -> Result<Option<Envelope>, Error> {
+        let (mailbox, (source, tag)) = (self.mailbox(), self.peer());
+        let found = self.wait_timeout(timeout, |waited| {
+            let is_deserted = || {
+                mailbox.peek_queued(source, tag).is_none() && mailbox.is_deserted(source, waited)
+            };
+            find(source, tag).map(Ok).or_else(|| is_deserted().then_some(Err(source)))
+        });
+        self.check(found.transpose().map_err(ErrorKind::Deserted))
+    }
+
     /// Waits until `find` finds a message for this operation's peer and tag, or none can come.
     #[inline]
     fn wait_for<R>(&self, find: impl Fn(&Mailbox, Source, Tag) -> Option<R>) -> Result<R, Error> {
@@ -167,7 +217,11 @@ impl<'a> Operation<'a> {
     /// Waits for a message for this operation's peer and tag, and takes it.
     #[inline]
     pub fn match_message(&self) -> Result<Message, Error> {
-        self.wait_for(Mailbox::try_match)
+        let message = self.wait_for(Mailbox::try_match)?;
+        if !message.is_ready() {
+            self.wait(|_| message.is_ready().then_some(()));
+        }
+        Ok(message)
     }
 
     /// [`match_message`](Self::match_message) for a receive that wants the bytes at once. A short
@@ -211,6 +265,24 @@ impl Suspended {
     #[inline]
     pub fn resume(&self) -> Result<Operation<'_>, Error> {
         Ok(Operation { peer: Some(self.peer), ..Operation::begin(&self.group, self.name)? })
+    }
+
+    /// Whether `check` gives something within `timeout`, or the operation cannot be resumed.
+    pub fn is_over_within(
+        &self,
+        timeout: Duration,
+        check: impl FnMut(Waited) -> Option<()>,
+    ) -> bool {
+        self.resume().ok().is_none_or(|operation| operation.wait_timeout(timeout, check).is_some())
+    }
+
+    /// [`Operation::poll_future`]. It is ready, too, if the operation cannot be resumed.
+    pub fn poll_future(
+        &self,
+        context: &mut Context<'_>,
+        check: impl FnOnce(Waited) -> Option<()>,
+    ) -> Poll<()> {
+        self.resume().map_or(Poll::Ready(()), |operation| operation.poll_future(context, check))
     }
 
     /// [`Mailbox::is_deserted`] for its peer. Once a poll has found that out, a wait knows it at once.

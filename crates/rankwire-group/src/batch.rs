@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::time::{Duration, Instant};
 
 use rankwire_engine::{
     Envelope, Error, ErrorKind, Operation, OrFail, Source, Tag, Task, TypeCode, refusal,
@@ -201,6 +202,14 @@ impl<'a, T: Element> PendingBatch<'a, T> {
     /// have been sent, and have arrived or lost their sender.
     pub fn test(&self) -> bool {
         self.receives.iter().all(PendingRecv::test) && self.sends.iter().all(PendingSend::test)
+    }
+
+    /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) has a result.
+    pub fn wait_timeout(&self, timeout: Duration) -> bool {
+        let start = Instant::now();
+        let left = || timeout.saturating_sub(start.elapsed());
+        self.receives.iter().all(|receive| receive.wait_timeout(left()))
+            && self.sends.iter().all(|send| send.wait_timeout(left()))
     }
 
     /// Waits for all messages, and stores the received parts in `buffer`. Returns the envelope of

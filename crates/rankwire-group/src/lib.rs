@@ -31,8 +31,9 @@
 //! | To | Use |
 //! |---|---|
 //! | Make groups | [`partition`](Group::partition), [`subgroup`](Group::subgroup), [`split`](Group::split); [`Members`] translates ranks |
-//! | Send and receive | [`send`](Group::send), [`recv_into`](Group::recv_into), [`recv_vec`](Group::recv_vec), [`send_recv`](Group::send_recv), [`probe`](Group::probe) |
-//! | The same without blocking | [`isend`](Group::isend), [`irecv_vec`](Group::irecv_vec) |
+//! | Send and receive | [`send`](Group::send), [`ssend`](Group::ssend), [`recv_into`](Group::recv_into), [`recv_vec`](Group::recv_vec), [`send_recv`](Group::send_recv), [`probe`](Group::probe) |
+//! | The same without blocking | [`isend`](Group::isend), [`irecv_vec`](Group::irecv_vec), whose handles can be awaited |
+//! | The same for a limited time | [`recv_vec_timeout`](Group::recv_vec_timeout), [`probe_timeout`](Group::probe_timeout), [`wait_timeout`](PendingRecv::wait_timeout) |
 //! | The same with scattered memory | [`send_layout`](Group::send_layout), [`Batch`], [`Halo`] |
 //! | Combine numbers | [`reduce`](Group::reduce), [`all_reduce`](Group::all_reduce), [`scan`](Group::scan), [`exclusive_scan`](Group::exclusive_scan) |
 //! | Move shares | [`broadcast`](Group::broadcast), [`gather`](Group::gather), [`all_gather`](Group::all_gather), [`scatter`](Group::scatter), [`all_to_all`](Group::all_to_all) |
@@ -65,8 +66,9 @@
 //! # Progress
 //!
 //! There is no background thread. Every call that waits, on any group, advances all pending
-//! operations of the process. A blocking MPI call of your own does not, so a peer that sends to a
-//! receive pending here can wait for ever: finish such receives first.
+//! operations of the process, and [`serve`](Group::serve) does so while a closure computes. A
+//! blocking MPI call of your own does not, so a peer that sends to a receive pending here can wait
+//! for ever: finish such receives first.
 //!
 //! # Tracing
 //!
@@ -89,13 +91,14 @@ mod halo;
 mod interop;
 mod p2p;
 mod runtime;
+mod serve;
 
 pub use batch::{Batch, PendingBatch};
 pub use create::Share;
 pub use group::Group;
 pub use halo::Halo;
-pub use p2p::pending_recv::PendingRecv;
-pub use p2p::pending_send::PendingSend;
+pub use p2p::pending_recv::{PendingRecv, RecvFuture};
+pub use p2p::pending_send::{PendingSend, SendFuture};
 pub use rankwire_datatype::MpiError;
 #[doc(inline)]
 pub use rankwire_engine::{

@@ -2,15 +2,15 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::Wake;
+use std::time::{Duration, Instant};
 
 use rankwire_engine::{self as engine, Completion, Suspended, Waited};
 
+use crate::finished::Finished;
 use crate::{Error, ErrorKind};
 
 /// A [`PendingSend`](crate::PendingSend) or a [`PendingRecv`](crate::PendingRecv). No other type
@@ -39,29 +39,6 @@ pub trait Listed {
 trait Entry: Listed + Any {}
 
 impl<P: Pending> Entry for P {}
-
-/// The indices of a list's messages, in the order in which they finished. It has a lock only because
-/// a waker must be `Sync`.
-#[derive(Clone, Default)]
-struct Finished(Arc<Mutex<VecDeque<usize>>>);
-
-impl Finished {
-    fn lock(&self) -> MutexGuard<'_, VecDeque<usize>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// The waker of one message.
-struct Notice {
-    finished: Finished,
-    index: usize,
-}
-
-impl Wake for Notice {
-    fn wake(self: Arc<Self>) {
-        self.finished.lock().push_back(self.index);
-    }
-}
 
 /// The part of a key that tells its list when it is dropped.
 struct KeyGuard {
@@ -142,8 +119,7 @@ impl MessageList {
     pub fn push<P: Pending>(&mut self, pending: P) -> Key<P> {
         let index = self.pushed;
         self.pushed += 1;
-        let notice = Arc::new(Notice { finished: self.finished.clone(), index });
-        pending.completion().set_waker(Some(notice.into()));
+        pending.completion().set_waker(Some(self.finished.waker(index)));
         self.unreported.insert(index, Unreported { entry: Box::new(pending), has_key: true });
         let guard = KeyGuard { index, dropped_keys: Rc::clone(&self.dropped_keys) };
         Key { guard, pending: PhantomData }
@@ -175,6 +151,11 @@ impl MessageList {
     ///
     /// If only receives are left whose senders have all finished, or MPI has ended.
     pub fn wait_any(&mut self) -> Result<Option<usize>, Error> {
+        self.next(None)
+    }
+
+    /// The next message to finish. With a start and a timeout, there may be none in time.
+    fn next(&mut self, limit: Option<(Instant, Duration)>) -> Result<Option<usize>, Error> {
         loop {
             if let Some(index) = self.report() {
                 return Ok(Some(index));
@@ -183,10 +164,17 @@ impl MessageList {
             let operation = first.entry.operation().resume()?;
             let all_deserted =
                 |waited| self.unreported.values().all(|own| own.entry.is_deserted(waited));
-            let any_finished = operation.wait(|waited| match self.finished.lock().is_empty() {
+            let check = |waited| match self.finished.lock().is_empty() {
                 false => Some(true),
                 true => (waited != Waited::Briefly && all_deserted(waited)).then_some(false),
-            });
+            };
+            let any_finished = match limit {
+                Some((start, timeout)) => {
+                    operation.wait_timeout(timeout.saturating_sub(start.elapsed()), check)
+                }
+                None => Some(operation.wait(check)),
+            };
+            let Some(any_finished) = any_finished else { return Ok(None) };
             if !any_finished {
                 return Err(operation
                     .error(engine::ErrorKind::Deserted(operation.peer().0))
@@ -203,6 +191,13 @@ impl MessageList {
     /// As for [`wait_any`](Self::wait_any).
     pub fn wait_some(&mut self) -> Result<Vec<usize>, Error> {
         Ok(self.wait_any()?.into_iter().chain(std::iter::from_fn(|| self.report())).collect())
+    }
+
+    /// [`wait_some`](Self::wait_some) for at most `timeout`. After that it returns no index, and all
+    /// messages stay pending.
+    pub fn wait_some_timeout(&mut self, timeout: Duration) -> Result<Vec<usize>, Error> {
+        let first = self.next(Some((Instant::now(), timeout)))?;
+        Ok(first.into_iter().chain(std::iter::from_fn(|| self.report())).collect())
     }
 
     /// Advances pending work once, and returns the indices of the messages that have finished

@@ -8,5 +8,5 @@ mod receive;
 mod send;
 
 pub use list::{Key, MessageList, Pending};
-pub use pending_recv::PendingRecv;
-pub use pending_send::PendingSend;
+pub use pending_recv::{PendingRecv, RecvFuture};
+pub use pending_send::{PendingSend, SendFuture};

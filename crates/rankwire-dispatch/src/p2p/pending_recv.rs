@@ -1,18 +1,21 @@
 //! Non-blocking receives.
 
 use std::fmt;
+use std::pin::Pin;
 use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
-use rankwire_codec::Decode;
+use rankwire_codec::{self as codec, Decode};
 use rankwire_engine::{
     self as engine, Completion, Envelope, Mailbox, Operation, Posted, Source, Suspended, Tag, Task,
-    Waited,
+    Waited, uninterrupted,
 };
 
 use super::list::{Listed, Pending};
 use super::receive::conclude;
 use crate::transfer::receiving::Receiving;
-use crate::transfer::target::ValueTarget;
+use crate::transfer::target::{Target, ValueTarget};
 use crate::{Dispatcher, Error};
 
 impl Dispatcher {
@@ -25,7 +28,7 @@ impl Dispatcher {
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<PendingRecv<T>, Error> {
-        self.post(None, source.into(), tag.into())
+        self.post("irecv", None, source.into(), tag.into())
     }
 
     /// [`irecv`](Self::irecv) into a value whose allocations are reused. The receive owns it until
@@ -43,21 +46,40 @@ impl Dispatcher {
         source: impl Into<Source>,
         tag: impl Into<Tag>,
     ) -> Result<PendingRecv<T>, Error> {
-        self.post(Some(value), source.into(), tag.into())
+        self.post("irecv", Some(value), source.into(), tag.into())
+    }
+
+    /// [`recv`](Self::recv) for at most `timeout`. If it gives `None`, nothing is lost: a message
+    /// that has begun to arrive goes on doing so, and is the next receive's.
+    pub fn recv_timeout<T: Decode + Send + 'static>(
+        &self,
+        source: impl Into<Source>,
+        tag: impl Into<Tag>,
+        timeout: Duration,
+    ) -> Result<Option<(T, Envelope)>, Error> {
+        let pending = self.post("recv_timeout", None, source.into(), tag.into())?;
+        if pending.wait_timeout(timeout) {
+            return pending.wait().map(Some);
+        }
+        pending.receive.put_back();
+        Ok(None)
     }
 
     fn post<T: Decode + 'static>(
         &self,
+        name: &'static str,
         old: Option<T>,
         source: Source,
         tag: Tag,
     ) -> Result<PendingRecv<T>, Error> {
-        let operation = Operation::begin(&self.endpoint.group, "irecv")?.with(source, tag)?;
+        let operation = Operation::begin(&self.endpoint.group, name)?.with(source, tag)?;
         let (mailbox, target) = (Rc::clone(operation.mailbox()), Rc::new(ValueTarget::owning(old)));
-        // SAFETY: the target borrows nothing, and the handle opens it only when the receive is finished.
-        let receive = unsafe { self.endpoint.receives.to(target.clone()) };
+        // SAFETY: the handle opens the target only when the receive is finished, and is gone once it
+        // has put the message back.
+        let receive = unsafe { self.endpoint.receives.revocable(target.clone()) };
         let posted = mailbox.post(source, tag, receive.clone());
-        Ok(PendingRecv { receive, target, mailbox, posted, operation: operation.suspend() })
+        let (operation, finish) = (operation.suspend(), ValueTarget::finish);
+        Ok(PendingRecv { receive, target, finish, mailbox, posted, operation })
     }
 }
 
@@ -65,10 +87,14 @@ impl Dispatcher {
 ///
 /// If it is dropped before a message has matched, it is withdrawn, and the message goes to the
 /// next receive. After that, the message is lost with it: [`cancel`](Self::cancel) keeps it.
+///
+/// It can be awaited, as a [`RecvFuture`].
 #[must_use = "dropping a receive withdraws it"]
 pub struct PendingRecv<T: 'static> {
     receive: Rc<Receiving>,
     target: Rc<ValueTarget<'static, T>>,
+    /// [`Target::finish`], which needs a bound that this type does not have.
+    finish: fn(&ValueTarget<'static, T>) -> Result<(), codec::Error>,
     mailbox: Rc<Mailbox>,
     posted: Option<Posted>,
     operation: Suspended,
@@ -82,6 +108,12 @@ impl<T> PendingRecv<T> {
             Ok(operation) => operation.poll(|waited| self.check(waited)).is_some(),
             Err(_) => self.receive.completion.is_done(),
         }
+    }
+
+    /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) has a result. The receive
+    /// stays pending if not.
+    pub fn wait_timeout(&self, timeout: Duration) -> bool {
+        self.operation.is_over_within(timeout, |waited| self.check(waited))
     }
 
     /// Gives something once there is nothing left to wait for.
@@ -100,6 +132,7 @@ impl<T> PendingRecv<T> {
         operation.wait(|waited| self.check(waited));
         let deserted = || operation.error(engine::ErrorKind::Deserted(operation.peer().0));
         let (envelope, result) = self.receive.poll().ok_or_else(deserted)?;
+        let result = result.and_then(|()| uninterrupted(|| (self.finish)(&self.target)));
         conclude::<T, _>(&operation, envelope, result)?;
         Ok((self.target.take(), envelope))
     }
@@ -111,6 +144,42 @@ impl<T> PendingRecv<T> {
     /// As for [`wait`](Self::wait).
     pub fn cancel(self) -> Result<Option<(T, Envelope)>, Error> {
         self.receive.is_matched().then(|| self.wait()).transpose()
+    }
+}
+
+impl<T> IntoFuture for PendingRecv<T> {
+    type Output = Result<(T, Envelope), Error>;
+    type IntoFuture = RecvFuture<T>;
+
+    fn into_future(self) -> RecvFuture<T> {
+        RecvFuture(Some(self))
+    }
+}
+
+/// An awaited [`PendingRecv`]. It runs on the thread that started MPI, under any executor, which it
+/// keeps busy.
+///
+/// Dropping it loses nothing: a message that it has matched goes to the next receive.
+#[derive(Debug)]
+#[must_use = "dropping a receive withdraws it"]
+pub struct RecvFuture<T: 'static>(Option<PendingRecv<T>>);
+
+impl<T> Future for RecvFuture<T> {
+    type Output = Result<(T, Envelope), Error>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        if let Some(pending) = &self.0 {
+            ready!(pending.operation.poll_future(context, |waited| pending.check(waited)));
+        }
+        self.0.take().map_or(Poll::Pending, |pending| Poll::Ready(pending.wait()))
+    }
+}
+
+impl<T> Drop for RecvFuture<T> {
+    fn drop(&mut self) {
+        if let Some(pending) = &self.0 {
+            pending.receive.put_back();
+        }
     }
 }
 

@@ -2,7 +2,11 @@
 
 use std::any::type_name;
 use std::fmt;
+use std::ops::Deref;
+use std::pin::Pin;
 use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use rankwire_codec::Encode;
 use rankwire_engine::{Completion, Operation, Suspended, Task, Waited};
@@ -14,6 +18,8 @@ use crate::{Dispatcher, Error};
 impl Dispatcher {
     /// Starts to send `value` to the rank `dest`. An `Arc` lets several sends share one value, and
     /// is received as its contents.
+    ///
+    /// It does not wait, unless the [backlog is bounded](crate::Options::with_backlog).
     ///
     /// The send owns the value until [`wait`](PendingSend::wait) hands it back. It cannot borrow,
     /// since a handle may be forgotten:
@@ -35,6 +41,9 @@ impl Dispatcher {
         value: T,
     ) -> Result<PendingSend<T>, Error> {
         let operation = Operation::begin(&self.endpoint.group, "isend")?.with(dest, tag)?;
+        if !self.endpoint.sends.has_room(dest) && dest != self.rank() {
+            operation.wait(|_| self.endpoint.sends.has_room(dest).then_some(()));
+        }
         // The value may hold its arrays inline, so it must reach the heap before it lends them.
         let value = Rc::new(value);
         let encoded = self
@@ -48,16 +57,35 @@ impl Dispatcher {
         let send = unsafe { self.endpoint.sends.start(dest, tag, encoded, Some(value.clone())) };
         // A rank that only ever sends must still let go of what has been sent.
         operation.step();
-        Ok(PendingSend { send, value, operation: operation.suspend() })
+        Ok(PendingSend { send: Held(send), value, operation: operation.suspend() })
     }
 }
 
 /// A send that may not be finished. If it is dropped, the message is sent all the same.
+///
+/// It can be awaited, as a [`SendFuture`].
 #[must_use = "the value comes back from `wait`"]
 pub struct PendingSend<T> {
-    send: Rc<Sending>,
+    send: Held,
     value: Rc<T>,
     operation: Suspended,
+}
+
+/// A send that has a handle.
+struct Held(Rc<Sending>);
+
+impl Deref for Held {
+    type Target = Sending;
+
+    fn deref(&self) -> &Sending {
+        &self.0
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.0.abandon();
+    }
 }
 
 impl<T> PendingSend<T> {
@@ -67,6 +95,11 @@ impl<T> PendingSend<T> {
             Ok(operation) => operation.poll(|_| self.send.advance().then_some(())).is_some(),
             Err(_) => self.send.completion.is_done(),
         }
+    }
+
+    /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) would return at once.
+    pub fn wait_timeout(&self, timeout: Duration) -> bool {
+        self.operation.is_over_within(timeout, |_| self.send.advance().then_some(()))
     }
 
     /// Waits until the send is finished, and hands the value back.
@@ -80,6 +113,32 @@ impl<T> PendingSend<T> {
             unreachable!("a finished send has let go of its value")
         };
         Ok(value)
+    }
+}
+
+impl<T> IntoFuture for PendingSend<T> {
+    type Output = Result<T, Error>;
+    type IntoFuture = SendFuture<T>;
+
+    fn into_future(self) -> SendFuture<T> {
+        SendFuture(Some(self))
+    }
+}
+
+/// An awaited [`PendingSend`]. It runs on the thread that started MPI, under any executor, which it
+/// keeps busy. If it is dropped, the message is sent all the same.
+#[derive(Debug)]
+#[must_use = "what was sent comes back when this is awaited"]
+pub struct SendFuture<T>(Option<PendingSend<T>>);
+
+impl<T> Future for SendFuture<T> {
+    type Output = Result<T, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        if let Some(PendingSend { send, operation, .. }) = &self.0 {
+            ready!(operation.poll_future(context, |_| send.advance().then_some(())));
+        }
+        self.0.take().map_or(Poll::Pending, |pending| Poll::Ready(pending.wait()))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Looking for a message before waiting for one.
 
+use std::time::Duration;
+
 use rankwire_codec::Decode;
 use rankwire_engine::{self as engine, Envelope, Operation, Source, Tag};
 
@@ -34,6 +36,20 @@ impl Dispatcher {
         let envelope = operation.wait(|_| self.endpoint.link.peek(source, tag));
         operation.trace_received(&"u8", envelope);
         Ok(envelope)
+    }
+
+    /// [`probe`](Self::probe) for at most `timeout`.
+    pub fn probe_timeout(
+        &self,
+        source: impl Into<Source>,
+        tag: impl Into<Tag>,
+        timeout: Duration,
+    ) -> Result<Option<Envelope>, Error> {
+        let operation =
+            Operation::begin(&self.endpoint.group, "probe_timeout")?.with(source, tag)?;
+        let found =
+            operation.probe_timeout(timeout, |source, tag| self.endpoint.link.peek(source, tag))?;
+        Ok(found.inspect(|&envelope| operation.trace_received(&"u8", envelope)))
     }
 
     /// [`probe`](Self::probe) without waiting.

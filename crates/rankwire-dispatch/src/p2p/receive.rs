@@ -93,9 +93,10 @@ impl Dispatcher {
         decode: impl FnOnce(&Head<'_>) -> Result<R, codec::Error>,
     ) -> Read<R> {
         let head = matched.parse();
-        if head.body_len() > 0 {
+        if !matched.is_all(&head) {
             return Read::Begun(matched);
         }
+        self.endpoint.receives.note_matched(matched.envelope(&head));
         let (envelope, result) = (matched.envelope(&head), decode(&head));
         self.endpoint.link.heads.put_bytes(matched.buffer);
         if result.is_ok() {
@@ -131,7 +132,7 @@ pub(super) fn conclude<T, R>(
     envelope: Envelope,
     result: Result<R, codec::Error>,
 ) -> Result<R, Error> {
-    let result = result.map_err(|cause| Error::refused(operation, envelope, cause))?;
+    let result = result.map_err(|cause| Error::refused(operation.place(), envelope, cause))?;
     operation.trace_received(&type_name::<T>(), envelope);
     Ok(result)
 }

@@ -3,7 +3,7 @@
 use std::any::type_name;
 
 use rankwire_codec::{Decode, Encode};
-use rankwire_engine::{Envelope, Operation, Source, Tag, Task, uninterrupted};
+use rankwire_engine::{Envelope, Operation, SendMode, Source, Tag, Task, uninterrupted};
 
 use crate::transfer::link::Encoded;
 use crate::{Dispatcher, Error};
@@ -33,6 +33,22 @@ impl Dispatcher {
             .map_err(|cause| Error::unencodable(&operation, cause))?;
         operation.trace(&type_name::<T>(), encoded.payload_len());
         self.send_encoded(&operation, dest, tag, encoded);
+        Ok(())
+    }
+
+    /// [`send`](Self::send) that returns only when a receive has matched the message, as `MPI_Ssend`
+    /// does. A probe is no receive.
+    ///
+    /// A message to this rank itself needs a receive that is pending already.
+    pub fn ssend<T: Encode + ?Sized>(&self, dest: usize, tag: u32, value: &T) -> Result<(), Error> {
+        let operation = Operation::begin(&self.endpoint.group, "ssend")?.with(dest, tag)?;
+        let encoded = self
+            .endpoint
+            .link
+            .encode(value)
+            .map_err(|cause| Error::unencodable(&operation, cause))?;
+        operation.trace(&type_name::<T>(), encoded.payload_len());
+        self.send_in_phases(&operation, SendMode::Synchronous, dest, tag, encoded);
         Ok(())
     }
 
@@ -84,7 +100,7 @@ impl Dispatcher {
     fn send_encoded(&self, operation: &Operation<'_>, dest: usize, tag: u32, encoded: Encoded<'_>) {
         let link = &self.endpoint.link;
         if encoded.body_left() > 0 || !self.endpoint.sends.is_clear(dest) {
-            return self.send_in_phases(operation, dest, tag, encoded);
+            return self.send_in_phases(operation, SendMode::Standard, dest, tag, encoded);
         }
         link.tally.sent(encoded.payload_len(), false);
         // SAFETY: the wait neither returns nor unwinds before the request is done.
@@ -96,13 +112,14 @@ impl Dispatcher {
     fn send_in_phases(
         &self,
         operation: &Operation<'_>,
+        mode: SendMode,
         dest: usize,
         tag: u32,
         encoded: Encoded<'_>,
     ) {
         uninterrupted(|| {
             // SAFETY: nothing returns or unwinds from here before the send is finished.
-            let send = unsafe { self.endpoint.sends.start(dest, tag, encoded, None) };
+            let send = unsafe { self.endpoint.sends.start_as(mode, dest, tag, encoded, None) };
             operation.wait(|_| send.advance().then_some(()));
         });
     }

@@ -4,9 +4,13 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 
+use super::backlog::Meter;
 use super::grants::Grants;
-use super::outbox::{Admitted, Outbox};
-use super::ticket::{BODIES_AT_ONCE, Ticket};
+use super::outbox::{Admitted, Needs, Outbox};
+use super::ticket::{BODIES_AT_ONCE, EAGER_PARTS, Ticket};
+
+/// The parts of every body.
+const PARTS: usize = 10;
 
 /// What one receiver sees. A send is its number among those to that receiver.
 #[derive(Default)]
@@ -22,20 +26,27 @@ struct Peer {
 }
 
 impl Peer {
-    fn launch(&mut self, Admitted { send, ticket, needs_listener }: Admitted<usize>, tickets: u32) {
+    /// Returns how many eager parts it starts.
+    fn launch(&mut self, admitted: Admitted<usize>, tickets: u32) -> usize {
+        let Admitted { send, ticket, needs_listener, .. } = admitted;
         assert_eq!(send, self.heads, "a head overtakes");
         self.heads += 1;
         assert!(!(needs_listener && self.listening), "a second listener");
         self.listening |= needs_listener;
-        let Some(ticket) = ticket else { return };
+        let Some(ticket) = ticket else { return 0 };
         assert!((1..=tickets).contains(&ticket.number()));
         assert!(self.in_use.iter().all(|other| other.number() != ticket.number()));
         self.in_use.push(ticket);
-        assert!(
-            self.in_use.iter().filter(|ticket| !ticket.is_rendezvous()).count() <= BODIES_AT_ONCE
-        );
+        let eager = self.in_use.iter().filter(|ticket| !ticket.is_rendezvous()).count();
+        let most = EAGER_PARTS.div_ceil(PARTS);
+        assert!(if ticket.is_rendezvous() { eager == most } else { eager <= most });
         self.unmatched.push((send, Ticket::from_bits(ticket.to_bits())));
+        eager_parts(ticket)
     }
+}
+
+fn eager_parts(ticket: Ticket) -> usize {
+    if ticket.is_rendezvous() { 0 } else { PARTS }
 }
 
 #[test]
@@ -43,7 +54,7 @@ fn heads_keep_their_order_tickets_are_unique_and_every_body_ends() {
     const SENDS: usize = 300;
     for (seed, tickets) in (0..60).zip([1, 3, 40, u32::MAX >> 1].into_iter().cycle()) {
         let mut random = Rng::with_seed(seed);
-        let (mut outbox, mut grants) = (Outbox::new(tickets), Grants::new());
+        let (mut outbox, mut grants) = (Outbox::new(tickets, None), Grants::new());
         let mut peers: [Peer; 2] = Default::default();
         let eagerness = random.usize(1..20);
         for _ in 0..40 * SENDS {
@@ -71,14 +82,17 @@ fn heads_keep_their_order_tickets_are_unique_and_every_body_ends() {
                     peer.in_use.retain(|&other| other != ticket);
                     peer.cleared_to_send
                         .extend(ticket.is_rendezvous().then(|| grants.end(dest)).flatten());
-                    outbox.release(dest, ticket);
-                    std::iter::from_fn(|| outbox.next(dest))
-                        .for_each(|next| peer.launch(next, tickets));
+                    outbox.release(dest, ticket, eager_parts(ticket));
+                    while let Some(next) = outbox.next(dest) {
+                        outbox.count_eager_parts(dest, peer.launch(next, tickets));
+                    }
                 }
                 3.. => {
-                    let cleared = outbox.admit(dest, peer.admitted, random.bool());
+                    let needs = Needs { size: 1, has_body: random.bool(), is_synchronous: false };
+                    if let Some(admitted) = outbox.admit(dest, peer.admitted, needs) {
+                        outbox.count_eager_parts(dest, peer.launch(admitted, tickets));
+                    }
                     peer.admitted += 1;
-                    cleared.into_iter().for_each(|cleared| peer.launch(cleared, tickets));
                 }
                 _ => {}
             }
@@ -92,5 +106,39 @@ fn heads_keep_their_order_tickets_are_unique_and_every_body_ends() {
                 "seed {seed}"
             );
         }
+    }
+}
+
+#[test]
+fn a_sender_is_held_back_only_past_the_bound_and_every_credit_comes() {
+    const BOUND: usize = 20_000;
+    let cost = |size: usize| (size + 1024).min(BOUND);
+    for seed in 0..40 {
+        let mut random = Rng::with_seed(seed);
+        let (mut outbox, mut receiver) = (Outbox::new(1, Some(BOUND)), Meter::new(BOUND));
+        // A send is its size. The receiver takes them in any order.
+        let (mut unmatched, mut due): (Vec<usize>, usize) = (Vec::new(), 0);
+        for turn in 0..3000 {
+            let mut admitted = None;
+            if turn < 1000 && random.u8(..3) > 0 {
+                let most = if random.u8(..20) == 0 { 3 * BOUND } else { 2000 };
+                let size = random.usize(..most);
+                admitted =
+                    outbox.admit(0, size, Needs { size, has_body: false, is_synchronous: false });
+            } else if !unmatched.is_empty()
+                && receiver.add(0, unmatched.swap_remove(random.usize(..unmatched.len())))
+            {
+                due = due.checked_sub(1).expect("a credit that nobody expects");
+                outbox.credit(0);
+            }
+            let backlog = |unmatched: &[usize]| unmatched.iter().copied().map(cost).sum::<usize>();
+            while let Some(next) = admitted.take().or_else(|| outbox.next(0)) {
+                assert!(backlog(&unmatched) < 2 * BOUND);
+                unmatched.push(next.send);
+                due += usize::from(next.earns_credit);
+            }
+            assert!(!outbox.holds_back(0) || backlog(&unmatched) > BOUND);
+        }
+        assert_eq!((unmatched.len(), due, outbox.holds_back(0)), (0, 0, false), "seed {seed}");
     }
 }

@@ -1,7 +1,12 @@
 //! What pairs a body with its head.
 
-/// The most eager bodies between two ranks, and also the most that have a clear-to-send.
+/// So many bodies between two ranks are eager whatever their size, and so many have a clear-to-send.
 pub(super) const BODIES_AT_ONCE: usize = 16;
+/// So many parts to one destination are given to MPI at once, and move while their sender computes.
+pub(super) const EAGER_PARTS: usize = 256;
+/// Beyond those, the parts of one body in flight: enough to keep a network busy, and few enough to
+/// bound what MPI buffers for a late receiver.
+pub(crate) const PARTS_IN_FLIGHT: usize = 32;
 
 const RENDEZVOUS: u32 = 1 << 31;
 

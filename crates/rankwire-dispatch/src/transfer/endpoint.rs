@@ -21,9 +21,20 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
+    /// An endpoint that holds no send back, as collectives need.
     pub(crate) fn on(group: Handle, options: &Options, tally: Rc<Tally>) -> Result<Self, Error> {
+        Self::with_backlog(group, options, tally, None)
+    }
+
+    pub(crate) fn with_backlog(
+        group: Handle,
+        options: &Options,
+        tally: Rc<Tally>,
+        backlog: Option<usize>,
+    ) -> Result<Self, Error> {
         let link = Rc::new(Link::new(&Operation::begin(&group, "open")?, options.framing(), tally));
-        let (sends, receives) = (Sends::new(&link, options.tickets), Receives::new(&link));
+        let sends = Sends::new(&link, options.tickets, backlog);
+        let receives = Receives::new(&link, backlog);
         link.mailbox.on_leftover(receives.clone());
         Ok(Self { group, link, sends, receives })
     }

@@ -1,14 +1,11 @@
 //! A channel, with the buffers that its transfers share.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use rankwire_codec::hooks::{Framing, Outgoing};
 use rankwire_codec::{Encode, Error};
 use rankwire_engine::{Mailbox, Operation, OrFail, Request, SideComm, TypeCode};
-use rustc_hash::FxHashMap;
 
-use super::head::MatchedHead;
 use super::pool::BufferPool;
 use crate::counters::Tally;
 
@@ -23,9 +20,6 @@ pub(crate) struct Link {
     pub(crate) side: SideComm,
     pub(crate) framing: Framing,
     pub(crate) tally: Rc<Tally>,
-    /// The heads that probes have read, by source and tag. Each has a placeholder in the mailbox,
-    /// which is the first message there with that source and tag.
-    pub(super) probed: RefCell<FxHashMap<(usize, u32), MatchedHead>>,
     encoded: BufferPool<Encoded<'static>>,
     pub(crate) heads: BufferPool<Vec<u8>>,
     pub(crate) fronts: BufferPool<Vec<u8>>,
@@ -34,8 +28,8 @@ pub(crate) struct Link {
 impl Link {
     pub(super) fn new(operation: &Operation<'_>, framing: Framing, tally: Rc<Tally>) -> Self {
         let (mailbox, side) = (Rc::clone(operation.mailbox()), operation.side().clone());
-        let (probed, encoded, heads, fronts) = Default::default();
-        Self { mailbox, side, framing, tally, probed, encoded, heads, fronts }
+        let (encoded, heads, fronts) = Default::default();
+        Self { mailbox, side, framing, tally, encoded, heads, fronts }
     }
 
     /// A buffer of at least `len` bytes.
@@ -96,7 +90,7 @@ impl Link {
 ///
 /// What the value borrows stays valid and unchanged until it is cleared or dropped.
 #[inline]
-pub(super) unsafe fn erase_lifetime(encoded: Encoded<'_>) -> Encoded<'static> {
+pub(crate) unsafe fn erase_lifetime(encoded: Encoded<'_>) -> Encoded<'static> {
     // SAFETY: the types differ only in the lifetime, which the caller answers for.
     unsafe { std::mem::transmute::<Encoded<'_>, Encoded<'static>>(encoded) }
 }

@@ -3,7 +3,7 @@
 use rankwire_codec::hooks::Head;
 use rankwire_engine::{self as engine, Envelope, Message, Operation, OrFail, Request, Source, Tag};
 
-use super::head::MatchedHead;
+use super::head::{MatchedHead, ParkedHead};
 use super::link::Link;
 
 /// Up to this length, a blocking receive makes room for the longest head before one has come.
@@ -22,7 +22,7 @@ impl Link {
             // SAFETY: only heads go to this mailbox, and all members have the same threshold.
             match unsafe { operation.receive_directly(&mut buffer[..longest]) } {
                 Some(message) => {
-                    return Ok(MatchedHead { message, buffer, request: Request::default() });
+                    return Ok(MatchedHead::new(message, buffer, Request::default()));
                 }
                 None => self.heads.put_bytes(buffer),
             }
@@ -38,7 +38,7 @@ impl Link {
         head
     }
 
-    /// Starts to receive a head, unless a probe has.
+    /// Starts to receive a head, unless it is parked.
     ///
     /// # Safety
     ///
@@ -46,35 +46,35 @@ impl Link {
     #[inline]
     pub(super) unsafe fn start_head(&self, message: Message) -> MatchedHead {
         let envelope = message.envelope();
-        if message.is_placeholder() {
-            return self.take_probed(envelope);
+        if let Some(ParkedHead(head)) = message.parked() {
+            return head.take().ok_or("the head of a parked message is lost").or_fail();
         }
         let mut buffer = self.head_buffer(envelope.size());
         // SAFETY: the buffer has room for the message, and the caller keeps it.
         let request = unsafe { message.start_receive(buffer.as_mut_ptr()) };
-        MatchedHead { message: envelope, buffer, request }
-    }
-
-    #[cold]
-    fn take_probed(&self, envelope: Envelope) -> MatchedHead {
-        let head = self.probed.borrow_mut().remove(&(envelope.source(), envelope.tag()));
-        head.ok_or("the head of a probed message is lost").or_fail()
+        MatchedHead::new(envelope, buffer, request)
     }
 
     /// Reads the head of the earliest message that fits, and leaves the message in its place.
     /// Gives nothing until that head is here.
     pub(crate) fn peek(&self, source: Source, tag: Tag) -> Option<Envelope> {
-        let first = self.mailbox.peek(source, tag)?;
-        let message = self.mailbox.take_keeping_place(source, tag)?;
-        let key = (first.source(), first.tag());
-        if !message.is_placeholder() {
-            // SAFETY: it stays in the link until the placeholder is received or, at the close,
-            // discarded. The mailbox keeps the link that long.
-            let head = unsafe { self.start_head(message) };
-            self.probed.borrow_mut().insert(key, head);
+        self.mailbox.peek(source, tag)?;
+        // SAFETY: the mailbox keeps it until it is received or, at the close, discarded.
+        self.mailbox.with_queued(source, tag, |message| unsafe { self.look_into(message) })?
+    }
+
+    /// Reads the head of `message`, and parks it there. Gives its value's envelope once it is here.
+    ///
+    /// # Safety
+    ///
+    /// The message is kept until then.
+    pub(crate) unsafe fn look_into(&self, message: &mut Message) -> Option<Envelope> {
+        if message.parked::<ParkedHead>().is_none() {
+            // SAFETY: the message keeps the head, and the caller the message.
+            message.park(|message| unsafe { self.start_head(message) }.parked());
         }
-        let probed = self.probed.borrow();
-        let head = probed.get(&key).filter(|head| head.is_here())?;
+        let parked = message.parked::<ParkedHead>()?.0.borrow();
+        let head = parked.as_ref().filter(|head| head.is_here())?;
         Some(head.envelope(&head.parse()))
     }
 }

@@ -4,9 +4,6 @@ use std::collections::VecDeque;
 
 use rankwire_engine::Request;
 
-/// Enough to keep a network busy, and few enough to bound what MPI buffers for a late receiver.
-pub(super) const PARTS_IN_FLIGHT: usize = 32;
-
 /// The requests of consecutive parts. A new part starts only when the oldest is done.
 #[derive(Debug, Default)]
 pub(super) struct PartsInFlight {
@@ -14,10 +11,14 @@ pub(super) struct PartsInFlight {
 }
 
 impl PartsInFlight {
-    /// Starts parts while there is room, and says whether `start` has run out and all are done.
-    pub(super) fn advance(&mut self, mut start: impl FnMut() -> Option<Request>) -> bool {
+    /// Keeps up to `window` parts in flight, and says whether `start` has run out and all are done.
+    pub(super) fn advance(
+        &mut self,
+        window: usize,
+        mut start: impl FnMut() -> Option<Request>,
+    ) -> bool {
         loop {
-            while self.requests.len() < PARTS_IN_FLIGHT
+            while self.requests.len() < window
                 && let Some(request) = start()
             {
                 self.requests.push_back(request);

@@ -1,6 +1,6 @@
 //! Where a received value goes.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use rankwire_codec::hooks::{self, Head, Incoming, Parts};
 use rankwire_codec::{Decode, Error, Limits};
@@ -25,25 +25,29 @@ pub(crate) trait Target {
         limits: Limits,
     ) -> Result<Parts<'static>, Error>;
 
+    /// Completes a value whose parts are filled. After `decode_whole` it does nothing.
     fn finish(&self) -> Result<(), Error>;
 }
 
 /// The place for one value.
-pub(crate) struct ValueTarget<'a, T>(RefCell<Incoming<'a, T>>);
+pub(crate) struct ValueTarget<'a, T> {
+    incoming: RefCell<Incoming<'a, T>>,
+    has_lent: Cell<bool>,
+}
 
 impl<'a, T> ValueTarget<'a, T> {
     /// A place for a new value, or one that reuses the allocations of `old`.
     pub(crate) fn owning(old: Option<T>) -> Self {
-        Self(RefCell::new(Incoming::owning(old)))
+        Self { incoming: RefCell::new(Incoming::owning(old)), has_lent: Cell::new(false) }
     }
 
     pub(crate) fn borrowing(value: &'a mut T) -> Self {
-        Self(RefCell::new(Incoming::borrowing(value)))
+        Self { incoming: RefCell::new(Incoming::borrowing(value)), has_lent: Cell::new(false) }
     }
 
     /// The value of an owning target whose receive has succeeded.
     pub(crate) fn take(&self) -> T {
-        self.0.borrow_mut().take().expect("a receive that succeeds fills its target")
+        self.incoming.borrow_mut().take().expect("a receive that succeeds fills its target")
     }
 }
 
@@ -53,7 +57,7 @@ impl<T: Decode> Target for ValueTarget<'_, T> {
     }
 
     fn decode_whole(&self, head: &Head<'_>, limits: Limits) -> Result<(), Error> {
-        self.0.borrow_mut().decode_whole(head, limits)
+        self.incoming.borrow_mut().decode_whole(head, limits)
     }
 
     unsafe fn decode(
@@ -62,13 +66,14 @@ impl<T: Decode> Target for ValueTarget<'_, T> {
         front: &[u8],
         limits: Limits,
     ) -> Result<Parts<'static>, Error> {
-        let mut incoming = self.0.borrow_mut();
+        let mut incoming = self.incoming.borrow_mut();
         let parts = incoming.decode(head, front, limits)?;
+        self.has_lent.set(true);
         // SAFETY: the caller leaves the value alone for as long as it uses the parts.
         Ok(unsafe { std::mem::transmute::<Parts<'_>, Parts<'static>>(parts) })
     }
 
     fn finish(&self) -> Result<(), Error> {
-        self.0.borrow_mut().finish()
+        if self.has_lent.take() { self.incoming.borrow_mut().finish() } else { Ok(()) }
     }
 }

@@ -54,9 +54,10 @@ impl Mailbox {
         };
         // SAFETY: MPI has written these bytes.
         unsafe { room.set_len(status.size) };
-        let (envelope, message) = (envelope_of(status), Message(Matched::received(status, room)));
+        let (envelope, message) =
+            (envelope_of(status), self.admit(Matched::received(status, room)));
         if fits(source, tag, envelope.source(), envelope.tag()) {
-            return Some(message);
+            return Some(self.hand_out(message));
         }
         self.matcher.borrow_mut().queue(envelope.source(), envelope.tag(), message);
         None

@@ -11,7 +11,7 @@ use super::message::Message;
 use crate::address::{Envelope, Source, Tag};
 use crate::error::ErrorKind;
 use crate::ffi::comm::Comm;
-use crate::ffi::message::SendMode;
+use crate::ffi::message::{Matched, SendMode};
 use crate::ffi::request::{Request, Status};
 use crate::ffi::span::Span;
 use crate::lifecycle::failure::OrFail;
@@ -56,6 +56,7 @@ pub struct Mailbox {
     /// Whether the scheduler has it.
     listening: Cell<bool>,
     pub(super) direct_receives: Cell<u32>,
+    arrivals: Cell<u64>,
     leftovers: RefCell<Option<Rc<dyn Receiver>>>,
 }
 
@@ -69,6 +70,7 @@ impl Mailbox {
             matcher: RefCell::default(),
             listening: Cell::new(false),
             direct_receives: Cell::new(0),
+            arrivals: Cell::new(0),
             leftovers: RefCell::new(None),
         }
     }
@@ -183,12 +185,30 @@ impl Mailbox {
     /// Takes the earliest fitting message among those that have left MPI's queue.
     #[inline]
     pub fn take_queued(&self, source: Source, tag: Tag) -> Option<Message> {
-        self.matcher.borrow_mut().take(source, tag)
+        let message = self.matcher.borrow_mut().take(source, tag)?;
+        Some(self.hand_out(message))
     }
 
-    /// Like [`take_queued`](Self::take_queued), but leaves a placeholder for the next receive.
-    pub fn take_keeping_place(&self, source: Source, tag: Tag) -> Option<Message> {
-        self.matcher.borrow_mut().peek(source, tag).map(|queued| Message(queued.0.take()))
+    /// Shows `look` the message that [`take_queued`](Self::take_queued) would take. It must not use
+    /// the mailbox.
+    pub fn with_queued<R>(
+        &self,
+        source: Source,
+        tag: Tag,
+        look: impl FnOnce(&mut Message) -> R,
+    ) -> Option<R> {
+        self.matcher.borrow_mut().peek(source, tag).map(look)
+    }
+
+    /// Gives back a message that a receive has taken. It goes to the earliest posted receive that
+    /// fits, or else to its old place in the queue.
+    pub fn put_back(&self, message: Message) {
+        let (source, tag) = (message.envelope().source(), message.envelope().tag());
+        let receiver = self.matcher.borrow_mut().claim(source, tag);
+        match receiver {
+            Some(receiver) => uninterrupted(|| receiver.matched(message)),
+            None => self.matcher.borrow_mut().requeue(source, tag, message, |own| own.arrival),
+        }
     }
 
     /// Takes up to `most` messages out of MPI's queue. It may run receivers, like `try_match`.
@@ -201,24 +221,58 @@ impl Mailbox {
     #[inline]
     fn pull(&self, wants: impl FnOnce(usize, u32) -> bool) -> Pulled {
         let Some(matched) = self.comm.match_any().or_fail() else { return Pulled::Nothing };
-        let (is_signal, message) = (self.count_match(matched.status), Message(matched));
-        if is_signal {
-            drop(message.discard());
+        if self.count_match(matched.status) {
+            drop(Message { matched, arrival: 0, is_synchronous: false }.discard());
             return Pulled::Unclaimed;
         }
+        let message = self.admit(matched);
         let (source, tag) = (message.envelope().source(), message.envelope().tag());
         let receiver = self.matcher.borrow_mut().claim(source, tag);
         match receiver {
             Some(receiver) => {
-                receiver.matched(message);
+                receiver.matched(self.hand_out(message));
                 Pulled::Claimed
             }
-            None if wants(source, tag) => Pulled::Wanted(message),
+            None if wants(source, tag) => Pulled::Wanted(self.hand_out(message)),
             None => {
                 self.matcher.borrow_mut().queue(source, tag, message);
                 Pulled::Unclaimed
             }
         }
+    }
+
+    /// Gives a message that has left MPI's queue its place in the order of arrival.
+    #[inline]
+    pub(super) fn admit(&self, matched: Matched) -> Message {
+        let is_synchronous = self.ledger.borrow_mut().take_synchronous(matched.status.source);
+        Message { matched, arrival: self.arrivals.replace(self.arrivals.get() + 1), is_synchronous }
+    }
+
+    /// Every message passes through here on its way to a receive.
+    #[inline]
+    pub(super) fn hand_out(&self, mut message: Message) -> Message {
+        if std::mem::take(&mut message.is_synchronous) {
+            self.signal(message.envelope().source(), Signal::Taken);
+        }
+        message
+    }
+
+    /// Has `dest` say when a receive takes the next message to it. [`is_taken`](Self::is_taken) must
+    /// then be asked until it has. It is only for a mailbox of plain messages: a receive that names
+    /// its tag to MPI would overtake the signal.
+    pub fn announce_synchronous(&self, dest: usize) -> Result<(), ErrorKind> {
+        if !self.codes.has_signals() {
+            let reason = "the tags of this MPI are too short for a synchronous send";
+            return Err(ErrorKind::InvalidArgument(reason.into()));
+        }
+        self.signal(dest, Signal::Synchronous);
+        Ok(())
+    }
+
+    /// Whether the synchronous message has been taken. It may run receivers, like `try_match`.
+    pub fn is_taken(&self) -> bool {
+        self.drain(1);
+        self.ledger.borrow_mut().take_acknowledgement()
     }
 
     /// Enters a message that has left MPI's queue in the ledger, and says whether it is a signal.

@@ -84,6 +84,12 @@ impl SideComm {
             .or_fail()
     }
 
+    /// Starts to receive one acknowledgement from `rank`.
+    pub fn start_acknowledged_by(&self, rank: usize) -> Request {
+        // SAFETY: an acknowledgement is empty.
+        unsafe { self.start_receive(rank, self.acknowledgement_tag(), &mut []) }
+    }
+
     /// Starts `MPI_Ibarrier`.
     pub fn start_barrier(&self) -> Request {
         self.comm.start_barrier().or_fail()

@@ -4,9 +4,12 @@
 //! a matched receive. So [`Matched`] is only ever received as bytes, and synchronous sends go only
 //! to communicators on which nobody makes a matched probe.
 
+use std::any::Any;
 use std::ffi::c_int;
+use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::rc::Rc;
 
 use rankwire_datatype::{call, ffi};
 
@@ -24,6 +27,22 @@ pub enum SendMode {
     Synchronous,
 }
 
+/// The memory of a message whose receive has begun, and which is to be received again.
+///
+/// # Safety
+///
+/// What [`bytes`](Self::bytes) gives holds the whole message for as long as this lives.
+pub unsafe trait Parked: Any {
+    /// The start of the message, once all of it is here.
+    fn bytes(&self) -> Option<*const u8>;
+}
+
+impl fmt::Debug for dyn Parked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Parked").finish_non_exhaustive()
+    }
+}
+
 /// A message that has left MPI's queue.
 #[derive(Debug)]
 pub(crate) struct Matched {
@@ -37,7 +56,7 @@ enum Content {
     /// A matched probe has found it, and MPI has its bytes.
     InMpi(ffi::MPI_Message),
     Received(Vec<u8>),
-    Placeholder,
+    Parked(Rc<dyn Parked>),
 }
 
 impl Matched {
@@ -47,13 +66,13 @@ impl Matched {
         Self { content: Content::Received(bytes), status, thread_bound: PhantomData }
     }
 
-    /// Moves the message out, and leaves a placeholder whose receive does nothing.
-    pub(crate) fn take(&mut self) -> Self {
-        Self { content: std::mem::replace(&mut self.content, Content::Placeholder), ..*self }
+    pub(crate) fn in_memory_of(status: Status, parked: Rc<dyn Parked>) -> Self {
+        Self { content: Content::Parked(parked), status, thread_bound: PhantomData }
     }
 
-    pub(crate) fn is_placeholder(&self) -> bool {
-        matches!(self.content, Content::Placeholder)
+    #[inline]
+    pub(crate) fn parked(&self) -> Option<&dyn Parked> {
+        if let Content::Parked(parked) = &self.content { Some(&**parked) } else { None }
     }
 
     /// `MPI_Imrecv`, which unlike `MPI_Mrecv` cannot block, whatever the eager limit is set to. Bytes
@@ -76,7 +95,17 @@ impl Matched {
                 recycle(bytes);
                 return Ok(Request::default());
             }
-            Content::Placeholder => return Ok(Request::default()),
+            Content::Parked(parked) => {
+                let early = || ErrorKind::InvalidArgument("a parked message is not here".into());
+                // SAFETY: by the caller's promise, and that of `Parked`.
+                unsafe {
+                    start.copy_from_nonoverlapping(
+                        parked.bytes().ok_or_else(early)?,
+                        self.status.size,
+                    );
+                }
+                return Ok(Request::default());
+            }
         };
         let span = Span::bytes(start, self.status.size);
         // SAFETY: the message is received once, as this call consumes it.

@@ -110,6 +110,13 @@ impl Scheduler {
         self.queues[..=Priority::Active as usize].iter().any(|queue| !queue.borrow().is_empty())
     }
 
+    /// Whether MPI may be moving the data of a task.
+    pub(crate) fn has_transfers(&self) -> bool {
+        [Priority::Active, Priority::Passive]
+            .iter()
+            .any(|&at| !self.queues[at as usize].borrow().is_empty())
+    }
+
     /// The first few tasks that [need progress](Task::needs_progress), if any does.
     pub(crate) fn describe_needed(&self) -> Option<String> {
         let [listening, active] =

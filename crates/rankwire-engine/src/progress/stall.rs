@@ -174,12 +174,14 @@ pub(crate) struct Polls {
     sampled: Instant,
     usage: Usage,
     count: u32,
+    /// The polls in a row that found nothing, and between which no data moved.
+    pub(crate) misses: u32,
 }
 
 impl Polls {
     pub(crate) fn begin(now: Instant, usage: Usage) -> Self {
         let stall = Stall::begin(now);
-        Self { stall, first: now, last: now, sampled: now, usage, count: 0 }
+        Self { stall, first: now, last: now, sampled: now, usage, count: 0, misses: 0 }
     }
 
     pub(crate) fn waited(&self) -> Waited {
@@ -193,6 +195,7 @@ impl Polls {
     /// Counts a poll. `was_active` says whether the rank has moved any data since the last one.
     pub(crate) fn count(&mut self, now: Instant, was_active: bool, usage: impl FnOnce() -> Usage) {
         let mut worked = was_active || now - self.last > LONGEST_PAUSE;
+        self.misses = if was_active { 0 } else { self.misses.saturating_add(1) };
         (self.last, self.count) = (now, self.count + 1);
         if now - self.sampled >= SAMPLE {
             let total = usage();

@@ -89,11 +89,40 @@ pub(crate) fn poll<R>(awaited: &dyn Display, check: impl FnOnce(Waited) -> Optio
             let result = check(polls.waited());
             if result.is_none() {
                 watch(&mut polls.stall, now, awaited);
+            } else {
+                polls.misses = 0;
             }
             process.polls.set(Some(polls));
             result
         })
     })
+}
+
+/// [`poll`] for a caller that will poll again at once. Like a wait, it soon yields the core.
+pub(crate) fn spin<R>(awaited: &dyn Display, check: impl FnOnce(Waited) -> Option<R>) -> Option<R> {
+    let result = poll(awaited, check);
+    if process::with(|process| process.polls.get()).is_some_and(|polls| polls.misses > SPINS / 2) {
+        std::thread::yield_now();
+    }
+    result
+}
+
+/// Steps until `check` gives a result or `timeout` has passed. To the watchdog these are polls, so
+/// that a loop of short waits is one stall.
+pub(crate) fn wait_timeout<R>(
+    awaited: &dyn Display,
+    timeout: Duration,
+    mut check: impl FnMut(Waited) -> Option<R>,
+) -> Option<R> {
+    let start = Instant::now();
+    // The first probe can miss a message that has arrived, so there are at least two.
+    let mut result = poll(awaited, &mut check);
+    let mut is_late = false;
+    while result.is_none() && !is_late {
+        is_late = start.elapsed() >= timeout;
+        result = if is_late { poll(awaited, &mut check) } else { spin(awaited, &mut check) };
+    }
+    result
 }
 
 /// The watchdog: it reports a stall, or ends the job.

@@ -49,6 +49,29 @@ impl<T> Lanes<T> {
         self.nodes.insert(Node { item, key, previous, next })
     }
 
+    /// Adds to the lane `key` before the first item that `is_later`, and returns the item's index.
+    /// Those that are later must be at the lane's end.
+    pub(super) fn insert(&mut self, key: u64, item: T, is_later: impl Fn(&T) -> bool) -> usize {
+        let first = self.firsts.get(&key).copied();
+        let Some(first) =
+            first.filter(|&first| is_later(&self.nodes[self.nodes[first].previous].item))
+        else {
+            return self.push(key, item);
+        };
+        let mut next = first;
+        while !is_later(&self.nodes[next].item) {
+            next = self.nodes[next].next;
+        }
+        let previous = self.nodes[next].previous;
+        let index = self.nodes.insert(Node { item, key, previous, next });
+        self.nodes[previous].next = index;
+        self.nodes[next].previous = index;
+        if next == first {
+            self.firsts.insert(key, index);
+        }
+        index
+    }
+
     /// The index and the item at the front of the lane `key`.
     #[inline]
     pub(super) fn first(&self, key: u64) -> Option<(usize, &T)> {

@@ -26,11 +26,21 @@ pub(crate) enum Signal {
     LongMessages,
     /// "My next messages are short again."
     ShortMessages,
+    /// "Tell me when a receive takes my next message."
+    Synchronous,
+    /// "A receive has taken it."
+    Taken,
 }
 
 impl Signal {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Ask, Self::Goodbye, Self::LongMessages, Self::ShortMessages];
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Ask,
+        Self::Goodbye,
+        Self::LongMessages,
+        Self::ShortMessages,
+        Self::Synchronous,
+        Self::Taken,
+    ];
 }
 
 /// Whether a message can still come.
@@ -59,6 +69,10 @@ pub(crate) struct Ledger {
     long_senders: FxHashSet<usize>,
     /// Those that expect long messages from this one, and the short ones that they have had in a row.
     long_receivers: FxHashMap<usize, u32>,
+    /// The ranks whose next message is synchronous.
+    synchronous_senders: FxHashSet<usize>,
+    /// Whether this rank's own synchronous message has been taken. Its send blocks, so there is one.
+    is_acknowledged: bool,
 }
 
 impl Ledger {
@@ -112,7 +126,19 @@ impl Ledger {
             Signal::Goodbye => drop(self.gone.insert(source)),
             Signal::LongMessages => drop(self.long_senders.insert(source)),
             Signal::ShortMessages => drop(self.long_senders.remove(&source)),
+            Signal::Synchronous => drop(self.synchronous_senders.insert(source)),
+            Signal::Taken => self.is_acknowledged = true,
         }
+    }
+
+    /// Whether the message that has just come from `source` is synchronous.
+    #[inline]
+    pub(crate) fn take_synchronous(&mut self, source: usize) -> bool {
+        !self.synchronous_senders.is_empty() && self.synchronous_senders.remove(&source)
+    }
+
+    pub(crate) fn take_acknowledgement(&mut self) -> bool {
+        std::mem::take(&mut self.is_acknowledged)
     }
 
     pub(crate) fn hold(&mut self) {

@@ -129,6 +129,22 @@ impl<R, M> Matcher<R, M> {
         self.messages.insert((message, places));
     }
 
+    /// [`Self::queue`] for a message that has been taken before. It goes ahead of those whose
+    /// `arrival` is later, in a time that grows with the number of earlier ones.
+    pub(crate) fn requeue(
+        &mut self,
+        source: usize,
+        tag: u32,
+        message: M,
+        arrival: impl Fn(&M) -> u64,
+    ) {
+        let index = self.messages.vacant_key();
+        let is_later = |&other: &usize| arrival(&self.messages[other].0) > arrival(&message);
+        let places =
+            patterns(source, tag).map(|pattern| self.queues.insert(pattern, index, is_later));
+        self.messages.insert((message, places));
+    }
+
     /// The earliest message that fits a receive.
     pub(crate) fn peek(&mut self, source: Source, tag: Tag) -> Option<&mut M> {
         let (_, &index) = self.queues.first(key(source, tag))?;
@@ -166,17 +182,19 @@ mod tests {
 
         #[test]
         fn matches_as_two_lists_searched_from_the_front_do(
-            steps in prop::collection::vec((0..5, 0_usize..3, 0_u32..3, 0..4), 0..200),
+            steps in prop::collection::vec((0..6, 0_usize..3, 0_u32..3, 0..4), 0..200),
         ) {
             let mut matcher: Matcher<usize, usize> = Matcher::default();
             let mut receives: Vec<(usize, (Source, Tag))> = Vec::new();
             let mut messages: Vec<(usize, (usize, u32))> = Vec::new();
+            let mut taken: Vec<(usize, (usize, u32))> = Vec::new();
             let mut tickets: Vec<(usize, Posted)> = Vec::new();
             for (id, (action, rank, number, wild)) in steps.into_iter().enumerate() {
                 let source = if wild & 1 == 0 { Source::Rank(rank) } else { Source::Any };
                 let tag = if wild & 2 == 0 { Tag::Only(number) } else { Tag::Any };
                 if action < 2 {
                     let first = messages.iter().position(|&(_, sent)| fits((source, tag), sent));
+                    taken.extend(first.map(|index| messages[index]));
                     let expected = first.map(|index| messages.remove(index).0);
                     prop_assert_eq!(matcher.peek(source, tag).copied(), expected);
                     prop_assert_eq!(matcher.take(source, tag), expected);
@@ -191,6 +209,13 @@ mod tests {
                     if expected.is_none() {
                         matcher.queue(rank, number, id);
                         messages.push((id, (rank, number)));
+                    }
+                } else if action == 5 && !taken.is_empty() {
+                    let (old, (rank, number)) = taken.swap_remove(id % taken.len());
+                    if !receives.iter().any(|&(_, takes)| fits(takes, (rank, number))) {
+                        matcher.requeue(rank, number, old, |&id| id as u64);
+                        messages.push((old, (rank, number)));
+                        messages.sort_unstable();
                     }
                 } else if let Some(&(posted, ticket)) = tickets.iter().rev().nth(rank + wild as usize) {
                     let waiting = receives.iter().position(|&(id, _)| id == posted);

@@ -2,11 +2,14 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::pin::Pin;
 use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use rankwire_engine::{
-    Completion, Envelope, Error, ErrorKind, Mailbox, Message, Operation, Posted, Priority,
-    Receiver, Request, Source, Suspended, Tag, Task, Waited, refusal, restore_padding, room,
+    Completion, Envelope, Error, ErrorKind, Mailbox, Message, Operation, Parked, Posted, Priority,
+    Receiver, Request, Source, Stub, Suspended, Tag, Task, Waited, refusal, restore_padding, room,
     schedule,
 };
 use rankwire_layout::Element;
@@ -45,12 +48,32 @@ impl Group {
         let operation = Operation::begin(self, "irecv")?.with(source, tag)?;
         Ok(PendingRecv::post(&operation, ExpectedType::of::<T>(operation.mailbox()), vector))
     }
+
+    /// [`recv_vec`](Self::recv_vec) for at most `timeout`. If it gives `None`, nothing is lost: a
+    /// message that has begun to arrive goes to the next receive.
+    pub fn recv_vec_timeout<T: Element>(
+        &self,
+        source: impl Into<Source>,
+        tag: impl Into<Tag>,
+        timeout: Duration,
+    ) -> Result<Option<(Vec<T>, Envelope)>, Error> {
+        let operation = Operation::begin(self, "recv_vec_timeout")?.with(source, tag)?;
+        let expected = ExpectedType::of::<T>(operation.mailbox());
+        let pending = PendingRecv::post(&operation, expected, Vec::new());
+        if pending.wait_timeout(timeout) {
+            return pending.wait().map(Some);
+        }
+        pending.put_back();
+        Ok(None)
+    }
 }
 
 /// A receive that may not be finished.
 ///
 /// If it is dropped before a message has matched, it is withdrawn, and the message goes to the
 /// next receive. After that, the message is lost with it: [`cancel`](Self::cancel) keeps it.
+///
+/// It can be awaited, as a [`RecvFuture`].
 #[must_use = "dropping a receive withdraws it"]
 pub struct PendingRecv<T: Element> {
     receive: Rc<OwnedReceive<T>>,
@@ -69,8 +92,18 @@ struct OwnedReceive<T> {
 
 enum Stage {
     Unmatched,
-    Arriving(Request, Envelope),
-    Refused(Rc<dyn Task>, ErrorKind),
+    /// Its message is still arriving in the memory of a receive that has put it back.
+    Behind(Message),
+    Arriving(Request, Stub),
+    /// The message arrives all the same, in a buffer of its own, so that its sender finishes.
+    Refused {
+        request: Request,
+        stub: Stub,
+        room: Vec<u8>,
+        cause: ErrorKind,
+    },
+    /// It has put its message back before it began to receive it.
+    Abandoned,
 }
 
 impl<T: Element> PendingRecv<T> {
@@ -100,6 +133,27 @@ impl<T: Element> PendingRecv<T> {
         }
     }
 
+    /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) has a result. The receive
+    /// stays pending if not.
+    pub fn wait_timeout(&self, timeout: Duration) -> bool {
+        self.operation.is_over_within(timeout, |waited| self.check(waited))
+    }
+
+    /// Withdraws the receive, and leaves what it has matched to the next one.
+    fn put_back(self) {
+        let mut stage = self.receive.stage.borrow_mut();
+        let message = match std::mem::replace(&mut *stage, Stage::Abandoned) {
+            Stage::Unmatched | Stage::Abandoned => return,
+            Stage::Behind(message) => message,
+            started @ (Stage::Arriving(_, stub) | Stage::Refused { stub, .. }) => {
+                *stage = started;
+                stub.with(self.receive.clone())
+            }
+        };
+        drop(stage);
+        self.mailbox.put_back(message);
+    }
+
     /// Gives something once there is nothing left to wait for.
     fn check(&self, waited: Waited) -> Option<()> {
         let is_deserted = || self.operation.is_deserted(waited);
@@ -121,9 +175,9 @@ impl<T: Element> PendingRecv<T> {
         let OwnedReceive { expected, vector, stage, .. } = &*self.receive;
         operation.wait(|waited| self.check(waited));
         let envelope = match &*stage.borrow() {
-            Stage::Unmatched => return Err(operation.error(ErrorKind::Deserted(source))),
-            Stage::Refused(_, kind) => return Err(operation.error(kind.clone())),
-            Stage::Arriving(_, envelope) => *envelope,
+            Stage::Arriving(_, stub) => stub.envelope(),
+            Stage::Refused { cause, .. } => return Err(operation.error(cause.clone())),
+            _ => return Err(operation.error(ErrorKind::Deserted(source))),
         };
         let (mut vector, len) = (vector.take(), envelope.count::<T>());
         // SAFETY: the vector has room for that many elements, and MPI has written all their fields.
@@ -159,33 +213,99 @@ impl<T: Element> fmt::Debug for PendingRecv<T> {
     }
 }
 
-impl<T: Element> Receiver for OwnedReceive<T> {
-    fn matched(self: Rc<Self>, message: Message) {
-        let envelope = message.envelope();
-        self.stage.replace(match self.expected.count::<T>(&message) {
+impl<T: Element> IntoFuture for PendingRecv<T> {
+    type Output = Result<(Vec<T>, Envelope), Error>;
+    type IntoFuture = RecvFuture<T>;
+
+    fn into_future(self) -> RecvFuture<T> {
+        RecvFuture(Some(self))
+    }
+}
+
+/// An awaited [`PendingRecv`]. It runs on the thread that started MPI, under any executor, which it
+/// keeps busy.
+///
+/// Dropping it loses nothing: a message that it has matched goes to the next receive.
+#[derive(Debug)]
+#[must_use = "dropping a receive withdraws it"]
+pub struct RecvFuture<T: Element>(Option<PendingRecv<T>>);
+
+impl<T: Element> Future for RecvFuture<T> {
+    type Output = Result<(Vec<T>, Envelope), Error>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        if let Some(pending) = &self.0 {
+            ready!(pending.operation.poll_future(context, |waited| pending.check(waited)));
+        }
+        self.0.take().map_or(Poll::Pending, |pending| Poll::Ready(pending.wait()))
+    }
+}
+
+impl<T: Element> Drop for RecvFuture<T> {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(PendingRecv::put_back);
+    }
+}
+
+impl<T: Element> OwnedReceive<T> {
+    /// The scheduler must keep this receive until it is finished.
+    fn start(&self, message: Message) -> Stage {
+        if !message.is_ready() {
+            return Stage::Behind(message);
+        }
+        let stub = message.stub();
+        match self.expected.count::<T>(&message) {
             Ok(len) => {
                 let room = room(&mut self.vector.borrow_mut(), len);
-                // SAFETY: the scheduler keeps the vector, and nobody takes it, until the request is done.
-                Stage::Arriving(unsafe { message.start_receive(room.cast()) }, envelope)
+                // SAFETY: the vector is kept, and nobody takes it, until the request is done.
+                Stage::Arriving(unsafe { message.start_receive(room.cast()) }, stub)
             }
-            Err(reason) => Stage::Refused(message.discard(), refusal(envelope, reason)),
-        });
+            Err(reason) => {
+                let mut room: Vec<u8> = Vec::with_capacity(stub.envelope().size());
+                // SAFETY: the stage keeps the room.
+                let request = unsafe { message.start_receive(room.as_mut_ptr()) };
+                Stage::Refused { request, stub, room, cause: refusal(stub.envelope(), reason) }
+            }
+        }
+    }
+}
+
+impl<T: Element> Receiver for OwnedReceive<T> {
+    fn matched(self: Rc<Self>, message: Message) {
+        self.stage.replace(self.start(message));
         if !self.advance() {
             schedule(Priority::Passive, self);
         }
     }
 }
 
-impl<T> Task for OwnedReceive<T> {
+impl<T: Element> Task for OwnedReceive<T> {
     fn advance(&self) -> bool {
-        let done = match &*self.stage.borrow() {
-            Stage::Unmatched => false,
-            Stage::Arriving(request, _) => request.test(),
-            Stage::Refused(discard, _) => discard.advance(),
+        let mut stage = self.stage.borrow_mut();
+        if matches!(&*stage, Stage::Behind(message) if message.is_ready())
+            && let Stage::Behind(message) = std::mem::replace(&mut *stage, Stage::Abandoned)
+        {
+            *stage = self.start(message);
+        }
+        let done = match &*stage {
+            Stage::Unmatched | Stage::Behind(_) => false,
+            Stage::Arriving(request, _) | Stage::Refused { request, .. } => request.test(),
+            Stage::Abandoned => true,
         };
         if done {
             self.completion.finish();
         }
         done
+    }
+}
+
+// SAFETY: the bytes are as MPI wrote them, since only `wait` changes or takes the vector, and a
+// receive that is parked has no handle.
+unsafe impl<T: Element> Parked for OwnedReceive<T> {
+    fn bytes(&self) -> Option<*const u8> {
+        self.advance().then(|| match &*self.stage.borrow() {
+            Stage::Refused { room, .. } => room.as_ptr(),
+            _ => self.vector.borrow().as_ptr().cast(),
+        })
     }
 }

@@ -2,7 +2,10 @@
 
 use std::cell::{OnceCell, UnsafeCell};
 use std::fmt;
+use std::pin::Pin;
 use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use rankwire_engine::{
     Completion, Error, ErrorKind, Operation, Priority, Request, Suspended, Task, TypeCode, schedule,
@@ -38,6 +41,8 @@ impl Group {
 }
 
 /// A send that may not be finished. If it is dropped, the message is sent all the same.
+///
+/// It can be awaited, as a [`SendFuture`].
 #[must_use = "the data comes back from `wait`"]
 pub struct PendingSend<D> {
     pub(crate) send: Rc<OwnedSend<D>>,
@@ -57,6 +62,11 @@ impl<D> PendingSend<D> {
         }
     }
 
+    /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) would return at once.
+    pub fn wait_timeout(&self, timeout: Duration) -> bool {
+        self.operation.is_over_within(timeout, |_| self.send.advance().then_some(()))
+    }
+
     /// Waits until the send is finished, and hands the data back.
     ///
     /// # Errors
@@ -74,6 +84,32 @@ impl<D> PendingSend<D> {
 impl<D> fmt::Debug for PendingSend<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("PendingSend").field(&self.operation).finish()
+    }
+}
+
+impl<D> IntoFuture for PendingSend<D> {
+    type Output = Result<D, Error>;
+    type IntoFuture = SendFuture<D>;
+
+    fn into_future(self) -> SendFuture<D> {
+        SendFuture(Some(self))
+    }
+}
+
+/// An awaited [`PendingSend`]. It runs on the thread that started MPI, under any executor, which it
+/// keeps busy. If it is dropped, the message is sent all the same.
+#[derive(Debug)]
+#[must_use = "what was sent comes back when this is awaited"]
+pub struct SendFuture<D>(Option<PendingSend<D>>);
+
+impl<D> Future for SendFuture<D> {
+    type Output = Result<D, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        if let Some(PendingSend { send, operation, .. }) = &self.0 {
+            ready!(operation.poll_future(context, |_| send.advance().then_some(())));
+        }
+        self.0.take().map_or(Poll::Pending, |pending| Poll::Ready(pending.wait()))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Blocking receives and probes.
 
+use std::time::Duration;
+
 use rankwire_engine::{Envelope, Error, Operation, Source, Tag, refusal, restore_padding, room};
 use rankwire_layout::Element;
 
@@ -58,6 +60,19 @@ impl Group {
     pub fn probe(&self, source: impl Into<Source>, tag: impl Into<Tag>) -> Result<Envelope, Error> {
         let operation = Operation::begin(self, "probe")?.with(source, tag)?;
         operation.probe().inspect(|&envelope| operation.trace_received(&"u8", envelope))
+    }
+
+    /// [`probe`](Self::probe) for at most `timeout`.
+    pub fn probe_timeout(
+        &self,
+        source: impl Into<Source>,
+        tag: impl Into<Tag>,
+        timeout: Duration,
+    ) -> Result<Option<Envelope>, Error> {
+        let operation = Operation::begin(self, "probe_timeout")?.with(source, tag)?;
+        let found = operation
+            .probe_timeout(timeout, |source, tag| operation.mailbox().peek(source, tag))?;
+        Ok(found.inspect(|&envelope| operation.trace_received(&"u8", envelope)))
     }
 
     /// [`probe`](Self::probe) without waiting.

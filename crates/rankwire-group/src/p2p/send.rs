@@ -34,6 +34,22 @@ impl Group {
         Ok(())
     }
 
+    /// [`send`](Self::send) that returns only when a receive has taken the message, as `MPI_Ssend`
+    /// does. One among every so many sends keeps a sender from running ahead of its receiver.
+    ///
+    /// A message to this rank itself needs a receive that is pending already.
+    pub fn ssend<T: Element>(&self, dest: usize, tag: u32, data: &[T]) -> Result<(), Error> {
+        let operation = Operation::begin(self, "ssend")?.with(dest, tag)?;
+        operation.trace(T::SHAPE, data.len() * T::SHAPE.data_size);
+        let mailbox = operation.mailbox();
+        operation.check(mailbox.announce_synchronous(dest))?;
+        // SAFETY: the waits neither return nor unwind before the request is done.
+        let request = unsafe { start(&operation, dest, tag, data) }.or_fail();
+        operation.wait(|_| mailbox.is_taken().then_some(()));
+        operation.finish(&request);
+        Ok(())
+    }
+
     /// Sends `data` to `dest` and receives from `source` into `buffer` at the same time, as
     /// `MPI_Sendrecv` does. Ranks in a ring can all call it at once.
     ///

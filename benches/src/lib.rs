@@ -42,4 +42,4 @@ pub use alternate::median;
 pub use case::Case;
 pub use row::{Context, Role, Row, Target};
 pub use save::{Stage, save};
-pub use suite::{Suite, expect_ranks, run, run_with};
+pub use suite::{Suite, expect_ranks, run, run_threaded, run_with};

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::Parser;
+use mpi::Threading;
+use rankwire_engine::{OrFail, abort_on_panic};
 use rankwire_group::Group;
 
 use crate::context;
@@ -70,15 +72,31 @@ pub fn run_with<Own: clap::Args>(
     name: &str,
     cases: impl FnOnce(&Suite, Own) -> Result<()>,
 ) -> ExitCode {
-    rankwire_group::run(|world| -> Result<(), String> {
-        let outcome = match Arguments::try_parse() {
-            Ok(Arguments { own, shared }) => launch(name, world, shared, |s| cases(s, own)),
-            Err(error) if error.use_stderr() => Err(anyhow!("{}", error.to_string().trim())),
-            Err(help) if world.rank().is_ok_and(|rank| rank == 0) => Ok(_ = help.print()),
-            Err(_) => Ok(()),
-        };
-        outcome.map_err(|error| format!("{error:#}"))
-    })
+    rankwire_group::run(|world| parse_and_launch(name, world, cases))
+}
+
+/// As [`run`], on an MPI that any thread may call.
+pub fn run_threaded(name: &str, cases: impl FnOnce(&Suite) -> Result<()>) -> ExitCode {
+    let Some((universe, Threading::Multiple)) = mpi::initialize_with_threading(Threading::Multiple) else {
+        rankwire_engine::fail(&"this MPI does not offer MPI_THREAD_MULTIPLE")
+    };
+    let world = Group::adopt("all", &universe.world()).or_fail();
+    abort_on_panic(|| parse_and_launch(name, &world, |suite, NoOptions {}| cases(suite)).or_fail());
+    ExitCode::SUCCESS
+}
+
+fn parse_and_launch<Own: clap::Args>(
+    name: &str,
+    world: &Group,
+    cases: impl FnOnce(&Suite, Own) -> Result<()>,
+) -> Result<(), String> {
+    let outcome = match Arguments::try_parse() {
+        Ok(Arguments { own, shared }) => launch(name, world, shared, |s| cases(s, own)),
+        Err(error) if error.use_stderr() => Err(anyhow!("{}", error.to_string().trim())),
+        Err(help) if world.rank().is_ok_and(|rank| rank == 0) => Ok(_ = help.print()),
+        Err(_) => Ok(()),
+    };
+    outcome.map_err(|error| format!("{error:#}"))
 }
 
 /// Fails unless the world has as many ranks as were launched.

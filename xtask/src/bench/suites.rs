@@ -12,14 +12,16 @@ pub enum Suite {
     Message,
     /// Checked collectives, against bare MPI
     Group,
+    /// Ping-pong on many threads, against MPI_THREAD_MULTIPLE
+    Threads,
     /// Which I/O backend and options are fastest here, and which ranks are slow
     Sweep,
 }
 
 impl Suite {
     /// The suites that compare rankwire with peers.
-    pub const COMPARISONS: [Self; 5] =
-        [Self::Pack, Self::Io, Self::Collective, Self::Message, Self::Group];
+    pub const COMPARISONS: [Self; 6] =
+        [Self::Pack, Self::Io, Self::Collective, Self::Message, Self::Group, Self::Threads];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -28,6 +30,7 @@ impl Suite {
             Self::Collective => "collective",
             Self::Message => "message",
             Self::Group => "group",
+            Self::Threads => "threads",
             Self::Sweep => "sweep",
         }
     }

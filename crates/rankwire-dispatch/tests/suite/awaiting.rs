@@ -14,6 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::flags::{LONG, compute_until, raise};
 use crate::samples::{FORMS, Stamped, short_parts};
+use crate::timeouts::let_send;
 
 fn tokio() -> Result<Runtime> {
     Ok(Builder::new_multi_thread().worker_threads(3).enable_time().build()?)
@@ -118,9 +119,11 @@ fn a_timeout_of_tokio_loses_no_message_that_is_half_here(world: &Group) -> Resul
     let (event, brief) = (Stamped::new(0, 0, (3, 40, 25_000)), Duration::from_millis(50));
     if post.rank() == 0 {
         drop(post.isend(1, 0, event)?.into_future());
+        raise("sent");
         assert!(compute_until("timed out", LONG));
         return Ok(());
     }
+    let_send(&post, "sent")?;
     post.probe(0, 0)?;
     runtime.block_on(async {
         anyhow::Ok(timeout(brief, post.irecv::<Stamped>(0, 0)?).await.unwrap_err())

@@ -8,13 +8,21 @@ use rankwire_dispatch::group::{self, Group, Source, Tag};
 use rankwire_dispatch::{Dispatcher, ErrorKind, MessageList};
 use rankwire_test::mpi_test;
 
-use crate::flags::{LONG, compute_until, raise};
+use crate::flags::{LONG, compute_until, is_raised, raise};
 use crate::samples::{Form, SMALL, Stamped, refusal, short_parts};
 
 const BRIEF: Duration = Duration::from_millis(100);
 /// In short parts, only the start of these moves while their sender computes.
 const FORTY_ARRAYS: Form = (3, 40, 25_000);
 const LONG_FRONT: Form = (400_000, 2, 25_000);
+
+/// Keeps MPI running, with no receive, until the sender has raised `flag` and left the library.
+pub fn let_send(post: &Dispatcher, flag: &str) -> Result<()> {
+    while !is_raised(flag) {
+        post.probe_timeout(0, 999, Duration::from_millis(1))?;
+    }
+    Ok(())
+}
 
 /// Another type for the same messages, which cannot take arrays in place.
 #[derive(Encode, Decode)]
@@ -37,11 +45,13 @@ fn a_receive_from_a_busy_sender_times_out_and_the_next_one_gets_the_event(
         if post.rank() == 0 {
             let send = post.isend(1, 0, event)?;
             post.send(1, 0, &note)?;
+            raise(&format!("sent {round}"));
             assert!(compute_until(&flag, LONG), "the timeout has waited for this rank");
             send.wait()?;
             world.barrier()?;
             continue;
         }
+        let_send(&post, &format!("sent {round}"))?;
         let (size, start) = (post.probe(0, 0)?.size(), Instant::now());
         assert!(post.recv_timeout::<Stamped>(0, 0, BRIEF)?.is_none());
         assert!(start.elapsed() >= BRIEF);
@@ -77,8 +87,10 @@ fn a_message_that_was_put_back_and_never_received_is_reported(world: &Group) -> 
     let post = Dispatcher::with_options(world, short_parts())?;
     if post.rank() == 0 {
         drop(post.isend(1, 3, Stamped::new(0, 0, FORTY_ARRAYS))?);
+        raise("sent");
         compute_until("timed out", LONG);
     } else {
+        let_send(&post, "sent")?;
         post.probe(0, 3)?;
         assert!(post.recv_timeout::<Stamped>(0, 3, BRIEF)?.is_none());
         raise("timed out");

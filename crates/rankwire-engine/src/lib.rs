@@ -38,6 +38,7 @@ mod hosts;
 #[cfg(feature = "mpi-0_8")]
 mod interop;
 mod lifecycle;
+mod link;
 mod members;
 mod number;
 mod operation;
@@ -65,6 +66,7 @@ pub use hosts::Hosts;
 pub use lifecycle::failure::{OrFail, abort_on_panic, fail, fail_with_panic, warn};
 pub use lifecycle::panics::supervise;
 pub use lifecycle::runtime::{finish, start};
+pub use link::*;
 pub use members::Members;
 pub use number::{Number, Op};
 pub use operation::{Operation, Suspended};

@@ -87,6 +87,7 @@ mod group;
 mod halo;
 #[cfg(feature = "mpi-0_8")]
 mod interop;
+mod link;
 mod p2p;
 mod runtime;
 
@@ -94,6 +95,7 @@ pub use batch::{Batch, PendingBatch};
 pub use create::Share;
 pub use group::Group;
 pub use halo::Halo;
+pub use link::*;
 pub use p2p::pending_recv::PendingRecv;
 pub use p2p::pending_send::PendingSend;
 pub use rankwire_datatype::MpiError;

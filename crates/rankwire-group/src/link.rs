@@ -1,0 +1,1 @@
+//! A plain link to programs that do not use rankwire.

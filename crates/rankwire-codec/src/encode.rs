@@ -3,7 +3,7 @@
 use crate::encoder::Contents;
 use crate::plain::IsPlain;
 use crate::products::EventWriter;
-use crate::{Encoder, Error, Schema};
+use crate::{Encoder, Error, Schema, fingerprint};
 
 /// A type that can be sent: it writes its small parts into a skeleton, and lends its large plain
 /// arrays as regions.
@@ -85,6 +85,7 @@ impl<'a> EventWriter<'_, 'a> {
     }
 
     pub(crate) fn present<T: Encode + ?Sized>(&mut self, product: &'a T) -> Result<(), Error> {
-        self.write_product(T::describe, T::TRIVIAL_COPY, |encoder| product.encode(encoder))
+        let fingerprint = fingerprint::of(T::describe);
+        self.write_product(fingerprint, T::TRIVIAL_COPY, |encoder| product.encode(encoder))
     }
 }

@@ -4,6 +4,9 @@ use std::mem::{swap, take};
 
 use crate::{Error, ErrorKind, Limits, plain, varint};
 
+/// The `lend_from` of an encoder whose output can have no regions.
+const NO_REGIONS: usize = usize::MAX;
+
 /// What a value is [encoded](crate::Encode) into. The regions that it collects live for `'a`.
 ///
 /// It holds the start of the message, so an implementation cannot swap it for another:
@@ -59,7 +62,7 @@ impl<'a> Encoder<'a> {
     /// An encoder that appends to `skeleton` and lends nothing.
     pub(crate) fn appending(skeleton: Vec<u8>, limits: Limits) -> Self {
         let output = Output { skeleton, max_depth: limits.depth(), ..Output::default() };
-        Self { output, regions: Vec::new(), lend_from: usize::MAX }
+        Self { output, regions: Vec::new(), lend_from: NO_REGIONS }
     }
 
     #[inline]
@@ -70,7 +73,12 @@ impl<'a> Encoder<'a> {
         self.output.references = 0;
         self.output.max_depth = limits.depth();
         self.regions.clear();
-        self.lend_from = lend_from.max(1);
+        self.lend_from = lend_from.clamp(1, NO_REGIONS - 1);
+    }
+
+    /// Whether a region that is added here will travel.
+    pub(crate) fn takes_regions(&self) -> bool {
+        self.lend_from != NO_REGIONS
     }
 
     /// Writes which variant of an enum follows, counting from 0.
@@ -132,7 +140,7 @@ impl<'a> Encoder<'a> {
             }
         }
         let output = take(&mut self.output);
-        let inner = Encoder { output, regions: Vec::new(), lend_from: usize::MAX };
+        let inner = Encoder { output, regions: Vec::new(), lend_from: NO_REGIONS };
         encode(&mut Loan(&mut self.output, inner).1)
     }
 

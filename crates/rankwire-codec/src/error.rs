@@ -136,4 +136,11 @@ pub enum ErrorKind {
     /// An error from [`Error::custom`], or from serde.
     #[error("{0}")]
     Custom(String),
+    /// A product of [`ReceivedProducts`](crate::ReceivedProducts) has large arrays, and is encoded
+    /// where all must be copied into the skeleton.
+    #[error(
+        "it was received with large arrays, which cannot be stored or put inside a map, set, cell \
+         or lock without its type: decode it first"
+    )]
+    NeedsRegions,
 }

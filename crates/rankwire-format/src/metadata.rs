@@ -101,6 +101,30 @@ impl<'a> Metadata<'a> {
         if self.is_filtered() { 0 } else { self.header.total.get() as usize }
     }
 
+    /// Whether any product is [missing](Entry::Missing).
+    pub fn has_missing(&self) -> bool {
+        self.has_any(Entry::Missing)
+    }
+
+    /// Whether any product is [serialized](Entry::Serialized).
+    pub fn has_serialized(&self) -> bool {
+        self.has_any(Entry::Serialized { size: 0 })
+    }
+
+    /// Whether any product is a [trivial copy](Entry::TrivialCopy).
+    pub fn has_trivial_copy(&self) -> bool {
+        self.has_any(Entry::TrivialCopy { properties: &[] })
+    }
+
+    fn has_any(&self, like: Entry<'_>) -> bool {
+        !self.is_filtered() && self.header.flags & (1 << like.kind()) != 0
+    }
+
+    /// The block itself.
+    pub fn as_bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
     /// One entry per product, in order.
     pub fn entries(&self) -> Entries<'a> {
         let reader = Reader { bytes: self.bytes, offset: HEADER_LEN };

@@ -2,8 +2,8 @@
 
 use core::fmt;
 
-use crate::Entry;
 use crate::metadata::{Header, Reader};
+use crate::{Entry, Metadata};
 
 /// Displays a metadata block: its header, a line per entry, totals per kind and its length.
 ///
@@ -17,6 +17,13 @@ impl<'a> Summary<'a> {
     /// The summary of `bytes`, which need not be a valid block.
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes }
+    }
+}
+
+impl<'a> Metadata<'a> {
+    /// The block as text.
+    pub fn summary(&self) -> Summary<'a> {
+        Summary::new(self.as_bytes())
     }
 }
 

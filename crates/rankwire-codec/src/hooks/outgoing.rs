@@ -12,6 +12,7 @@ pub struct Framing {
     /// The most bytes in a body part, clamped to `1..=i32::MAX`.
     pub part: usize,
     /// Plain arrays of at least so many bytes are lent, and smaller ones copied into the skeleton.
+    /// With `usize::MAX`, the encoded message borrows nothing from the value.
     pub lend_from: usize,
     /// Only the nesting limit binds a sender.
     pub limits: Limits,
@@ -32,6 +33,9 @@ pub struct Outgoing<'a> {
     encoder: Encoder<'a>,
     /// Empty if the short head is the message.
     long_head: Vec<u8>,
+    /// In place of the encoder's regions, if nothing may be borrowed. Only a received event that is
+    /// sent on has regions then.
+    copies: Vec<Vec<u8>>,
     payload_len: usize,
     body_left: usize,
     part: usize,
@@ -43,7 +47,8 @@ impl Default for Outgoing<'_> {
     #[inline]
     fn default() -> Self {
         let encoder = Encoder::appending(Vec::new(), Limits::new());
-        Self { encoder, long_head: Vec::new(), payload_len: 0, body_left: 0, part: 0, next: (0, 0) }
+        let (long_head, copies) = (Vec::new(), Vec::new());
+        Self { encoder, long_head, copies, payload_len: 0, body_left: 0, part: 0, next: (0, 0) }
     }
 }
 
@@ -90,6 +95,9 @@ impl<'a> Outgoing<'a> {
         }
         self.body_left = self.payload_len - (self.long_head.len() - Head::LONG_LEN);
         self.next = (segments, 0);
+        if framing.lend_from == usize::MAX {
+            self.copies = regions.drain(..).map(Vec::from).collect();
+        }
     }
 
     /// The first MPI message.
@@ -127,6 +135,7 @@ impl<'a> Outgoing<'a> {
         let (index, offset) = self.next;
         let rest = match index.checked_sub(1) {
             None => &self.encoder.output.skeleton[Head::SHORT_LEN + offset..],
+            Some(region) if self.encoder.regions.is_empty() => &self.copies[region][offset..],
             Some(region) => &self.encoder.regions[region][offset..],
         };
         let len = rest.len().min(self.part);
@@ -147,6 +156,7 @@ impl<'a> Outgoing<'a> {
     #[inline]
     pub fn clear(&mut self) {
         self.encoder.regions.clear();
+        self.copies.clear();
         self.body_left = 0;
     }
 
@@ -154,6 +164,6 @@ impl<'a> Outgoing<'a> {
     pub fn duplicate(&self) -> Self {
         let mut encoder = Encoder::appending(self.encoder.output.skeleton.clone(), Limits::new());
         encoder.regions.clone_from(&self.encoder.regions);
-        Self { encoder, long_head: self.long_head.clone(), ..*self }
+        Self { encoder, long_head: self.long_head.clone(), copies: self.copies.clone(), ..*self }
     }
 }

@@ -1,13 +1,11 @@
 //! Events whose products are known only at run time.
 
+use std::borrow::Borrow;
 use std::fmt;
 
 use super::names::Names;
-use super::{EventReader, EventWriter, Product, describe_event};
-use crate::decoder::Source;
-use crate::plain::IsPlain;
-use crate::regions::Claim;
-use crate::{Decode, Decoder, Encode, Encoder, Error, ErrorKind, Limits, Regions, Schema};
+use super::{EventWriter, ReceivedProducts, describe_event};
+use crate::{Encode, Encoder, Error, Schema};
 
 /// An event that is put together at run time, from owned or borrowed products.
 ///
@@ -42,6 +40,18 @@ impl<T: Encode> AnyProduct for T {
     }
 }
 
+/// One product of a received event.
+struct Forwarded<E> {
+    event: E,
+    index: usize,
+}
+
+impl<E: Borrow<ReceivedProducts>> AnyProduct for Forwarded<E> {
+    fn add_to<'a>(&'a self, event: &mut EventWriter<'_, 'a>) -> Result<(), Error> {
+        self.event.borrow().forward(self.index, event)
+    }
+}
+
 impl<'p> ProductList<'p> {
     /// An event without products.
     pub fn new() -> Self {
@@ -62,6 +72,23 @@ impl<'p> ProductList<'p> {
     /// Adds a missing product.
     pub fn push_missing(&mut self) -> &mut Self {
         self.push(None::<()>)
+    }
+
+    /// Adds the product at `index` of a received event, as it is and without a copy.
+    ///
+    /// `event` is a reference or, for a list that must own its products, an `Arc`.
+    ///
+    /// # Errors
+    ///
+    /// If the event has no product at `index`. One that is missing is added as missing.
+    pub fn push_from(
+        &mut self,
+        event: impl Borrow<ReceivedProducts> + Send + 'p,
+        index: usize,
+    ) -> Result<&mut Self, Error> {
+        event.borrow().stored(index)?;
+        self.products.push(Box::new(Forwarded { event, index }));
+        Ok(self)
     }
 }
 
@@ -85,145 +112,5 @@ impl Encode for ProductList<'_> {
         EventWriter::write(encoder, Names::default(), |event| {
             self.products.iter().try_for_each(|product| product.add_to(event))
         })
-    }
-}
-
-/// Any event, received whole. Each product is then decoded, as a copy, once you name its type.
-#[derive(Clone, Debug, Default)]
-pub struct ReceivedProducts {
-    products: Vec<Option<Stored>>,
-    filtered: bool,
-    next: usize,
-    limits: Limits,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Stored {
-    fingerprint: u64,
-    skeleton: Vec<u8>,
-    columns: Option<Vec<u8>>,
-    lengths: Vec<[u8; 8]>,
-    /// One after the other.
-    regions: Vec<u8>,
-}
-
-impl ReceivedProducts {
-    /// Whether the event was filtered out, in which case it has no products.
-    pub fn is_filtered(&self) -> bool {
-        self.filtered
-    }
-
-    /// The number of products, missing ones included.
-    pub fn len(&self) -> usize {
-        self.products.len()
-    }
-
-    /// Whether there are no products.
-    pub fn is_empty(&self) -> bool {
-        self.products.is_empty()
-    }
-
-    /// Decodes the next product. Ask for an `Option` if it may be missing.
-    ///
-    /// # Errors
-    ///
-    /// As for [`get`](Self::get). The same product is then still the next.
-    pub fn decode_next<T: Decode>(&mut self) -> Result<T, Error> {
-        self.get(self.next).inspect(|_| self.next += 1)
-    }
-
-    /// Decodes the product at `index`. Ask for an `Option` if it may be missing.
-    ///
-    /// # Errors
-    ///
-    /// If there is no such product, or it is missing, of another type, damaged or over a limit.
-    pub fn get<T: Decode>(&self, index: usize) -> Result<T, Error> {
-        let stored = self.products.get(index).ok_or_else(|| {
-            let len = self.len();
-            let problem = match self.filtered {
-                true => "it was filtered out, and has none".to_owned(),
-                false => format!("it has {len}, so none at index {index}"),
-            };
-            ErrorKind::WrongProducts { problem }
-        })?;
-        let regions = stored.as_ref().map_or(&[][..], |stored| &stored.regions);
-        let mut decoder = Decoder::new(&[], &[], Source::Here(regions), self.limits);
-        let product = stored.as_ref().map(|stored| Product {
-            decoder: &mut decoder,
-            fingerprint: stored.fingerprint,
-            skeleton: &stored.skeleton,
-            columns: stored.columns.as_deref(),
-            lengths: &stored.lengths,
-        });
-        T::decode_product(product)
-            .and_then(|mut value| value.finish_decode().map(|()| value))
-            .map_err(|error| error.in_product(index, None))
-    }
-}
-
-impl Stored {
-    /// Takes all that the decoder holds of one product.
-    fn read(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
-        let skeleton = std::mem::take(&mut decoder.skeleton);
-        let (columns, lengths) = (decoder.columns.take(), decoder.lengths);
-        decoder.charge(skeleton.len() + columns.map_or(0, <[u8]>::len) + size_of_val(lengths))?;
-        skeleton.clone_into(&mut self.skeleton);
-        self.columns = columns.map(Vec::from);
-        lengths.clone_into(&mut self.lengths);
-
-        // The sum cannot overflow: it was checked when the head was parsed.
-        let size = lengths.iter().map(|len| usize::from_le_bytes(*len)).sum();
-        decoder.charge(size)?;
-        IsPlain::BYTE.resize(&mut self.regions, size)?;
-        for region in self.regions_mut() {
-            match decoder.next_region(region.len())? {
-                Some(bytes) => region.copy_from_slice(bytes),
-                None => decoder.claims.push(Claim::of(region)),
-            }
-        }
-        Ok(())
-    }
-
-    fn regions_mut(&mut self) -> impl Iterator<Item = &mut [u8]> {
-        let mut rest = self.regions.as_mut_slice();
-        self.lengths.iter().map_while(move |len| rest.split_off_mut(..usize::from_le_bytes(*len)))
-    }
-}
-
-impl Decode for ReceivedProducts {
-    fn describe() -> Schema {
-        describe_event()
-    }
-
-    fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
-        let mut event = Self::default();
-        event.decode_into(decoder).map(|()| event)
-    }
-
-    fn decode_into(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
-        let mut products = std::mem::take(self).products;
-        self.limits = decoder.limits;
-        let Some(mut reader) = EventReader::open(decoder)? else {
-            self.filtered = true;
-            return Ok(());
-        };
-        products.resize_with(reader.reserve(size_of::<Option<Stored>>())?, || None);
-        for slot in &mut products {
-            *slot = reader.with_next(|product| {
-                let Some(product) = product else { return Ok(None) };
-                let mut stored = slot.take().unwrap_or_default();
-                stored.fingerprint = product.fingerprint;
-                product.enter(|decoder| stored.read(decoder)).map(|()| Some(stored))
-            })?;
-        }
-        self.products = products;
-        Ok(())
-    }
-
-    fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
-        let stored = self.products.iter_mut().flatten();
-        stored
-            .flat_map(Stored::regions_mut)
-            .for_each(|region| regions.offer(IsPlain::BYTE, region));
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::{Error, fingerprint};
 
-/// The names of an event's products, joined by commas, and their hash. A list has neither.
+/// The names of an event's products, joined by commas, and their hash. A list has neither, and a
+/// received event only the hash.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Names {
     pub(super) text: &'static str,

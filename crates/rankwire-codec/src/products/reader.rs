@@ -15,7 +15,7 @@ pub struct EventReader<'d, 'a> {
     decoder: &'d mut Decoder<'a>,
     entries: Entries<'a>,
     serialized: &'a [u8],
-    sent_names: u64,
+    pub(super) sent_names: u64,
     names: Names,
     index: usize,
 }

@@ -7,7 +7,7 @@ use rankwire_format::{Entry, Metadata, MetadataBuilder};
 
 use super::names::Names;
 use crate::encoder::patch_length;
-use crate::{Encoder, Error, Schema, fingerprint};
+use crate::{Encoder, Error};
 
 /// Takes an event's products in order.
 #[derive(Debug)]
@@ -72,13 +72,13 @@ impl<'a> EventWriter<'_, 'a> {
     #[inline(always)]
     pub(crate) fn write_product(
         &mut self,
-        describe: fn() -> Schema,
+        fingerprint: u64,
         trivial_copy: bool,
         encode: impl FnOnce(&mut Encoder<'a>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let Self { encoder, metadata, directory, .. } = self;
         let (start, regions_before) = (encoder.output.skeleton.len(), encoder.regions.len());
-        directory.put_u64_le(fingerprint::of(describe));
+        directory.put_u64_le(fingerprint);
         directory.put_u64_le(0);
         let columns_start = directory.len();
 

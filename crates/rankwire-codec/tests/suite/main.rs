@@ -9,5 +9,6 @@ mod foreign;
 mod golden;
 mod limits;
 mod round_trips;
+mod routing;
 mod stored;
 mod wire;

@@ -1,6 +1,6 @@
 //! One rank's named stopwatches.
 
-use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
@@ -11,10 +11,19 @@ use crate::Timing;
 ///
 /// Nothing here communicates. Using a name again adds to its total, and timers may nest.
 /// [`Report::add_timers`](crate::Report::add_timers) gathers the totals.
-#[derive(Clone, Debug, Default)]
+///
+/// Threads can share one `Timers` by reference. Their times add up, so a total can exceed the time
+/// that has passed, and a phase's bandwidth is then that of one thread.
+#[derive(Debug, Default)]
 pub struct Timers {
     /// In the order of first use.
-    totals: RefCell<IndexMap<String, Timing>>,
+    totals: Mutex<IndexMap<String, Timing>>,
+}
+
+impl Clone for Timers {
+    fn clone(&self) -> Self {
+        Self { totals: Mutex::new(self.totals().clone()) }
+    }
 }
 
 impl Timers {
@@ -45,11 +54,16 @@ impl Timers {
 
     /// The total of a timer so far, if it has been used.
     pub fn get(&self, name: &str) -> Option<Timing> {
-        self.totals.borrow().get(name).copied()
+        self.totals().get(name).copied()
+    }
+
+    /// No user's code runs under the lock, so the totals are valid even if it is poisoned.
+    fn totals(&self) -> MutexGuard<'_, IndexMap<String, Timing>> {
+        self.totals.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn update(&self, name: &str, change: impl FnOnce(&mut Timing)) {
-        let mut totals = self.totals.borrow_mut();
+        let mut totals = self.totals();
         match totals.get_mut(name) {
             Some(total) => change(total),
             None => change(totals.entry(name.into()).or_default()),
@@ -58,7 +72,7 @@ impl Timers {
 
     /// All names in one text, and for each timer the length of its name and its total.
     pub(crate) fn to_wire(&self) -> (String, Vec<[u64; 3]>) {
-        let totals = self.totals.borrow();
+        let totals = self.totals();
         let entry = |(name, total): (&String, &Timing)| {
             let [time, bytes] = total.to_words();
             [name.len() as u64, time, bytes]

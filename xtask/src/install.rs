@@ -1,5 +1,6 @@
 //! The system packages that a command needs, and installing those that are missing.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -8,7 +9,10 @@ use anyhow::{Context, Result, bail};
 use which::which;
 
 use crate::mpi::{Choice, Family, Mpi};
-use crate::{process, slurm};
+use crate::{cargo, process, slurm};
+
+/// Its wheel works with Open MPI and with MPICH. Debian's package is for Open MPI only.
+const MPI4PY: &str = "mpi4py==4.1.2";
 
 /// The options that choose MPIs.
 #[derive(Debug, clap::Args)]
@@ -27,6 +31,7 @@ pub enum Need {
     Libclang,
     Mpi(Family),
     NumPy,
+    Mpi4py,
     Namespaces,
     Libfabric,
     Ucx,
@@ -39,6 +44,9 @@ pub enum Need {
 
 /// What every build against MPI needs besides MPI.
 pub const BUILD: [Need; 2] = [Need::Compiler, Need::Libclang];
+
+/// What the tests that run Python need.
+pub const PYTHON: [Need; 2] = [Need::NumPy, Need::Mpi4py];
 
 /// What `--slurm` needs.
 pub const SLURM: [Need; 6] = [
@@ -57,6 +65,7 @@ impl Need {
             Self::Libclang => has_libclang(),
             Self::Mpi(family) => Mpi::find(&Choice::Family(family))?.is_some(),
             Self::NumPy => python().is_some(),
+            Self::Mpi4py => python_path()?.is_some(),
             Self::Namespaces => ["ip", "nsenter", "unshare"].iter().all(|tool| which(tool).is_ok()),
             Self::Libfabric => has_library("libfabric.so.1"),
             Self::Ucx => has_library("libucp.so.0"),
@@ -79,6 +88,8 @@ impl Need {
             }
             Self::Mpi(Family::Mpich) => ["MPICH", "libmpich-dev mpich", "mpich-devel"],
             Self::NumPy => ["NumPy", "python3-numpy", "python3-numpy"],
+            // These bring the installer. The package itself goes into the target folder.
+            Self::Mpi4py => ["mpi4py", "python3-pip", "python3-pip"],
             Self::Namespaces => ["ip and nsenter", "iproute2 util-linux", "iproute util-linux"],
             Self::Libfabric => ["libfabric", "libfabric1", "libfabric"],
             Self::Ucx => ["UCX", "libucx0", "ucx"],
@@ -98,6 +109,11 @@ impl Need {
 }
 
 impl Setup {
+    /// Those of `needs` that are worth installing, though only some tests fail without them.
+    pub fn if_installing(&self, needs: &[Need]) -> Vec<Need> {
+        if self.install { needs.to_vec() } else { Vec::new() }
+    }
+
     /// Sees to `needs` and to the chosen MPIs, and returns those; without a choice, all there are.
     pub fn prepare(&self, needs: &[Need]) -> Result<Vec<Mpi>> {
         let mut missing = Vec::new();
@@ -140,13 +156,20 @@ impl Setup {
             bail!("missing: {names}. There is no apt-get or dnf here, so install them by hand");
         };
         let mut commands = commands(manager, missing, rustix::process::geteuid().is_root());
+        let needs_mpi4py = missing.contains(&Need::Mpi4py);
         if !self.install {
+            commands.extend(needs_mpi4py.then(install_mpi4py).transpose()?);
             let lines = commands.iter().map(process::line).collect::<Vec<_>>().join(" && ");
             bail!("missing: {names}. Pass --install, or run\n\n    {lines}\n");
         }
-        for command in &mut commands {
-            eprintln!("{}", process::line(command));
-            process::run(command.env("DEBIAN_FRONTEND", "noninteractive"))?;
+        let run = |mut command: Command| {
+            eprintln!("{}", process::line(&command));
+            process::run(command.env("DEBIAN_FRONTEND", "noninteractive"))
+        };
+        commands.into_iter().try_for_each(run)?;
+        if needs_mpi4py {
+            // Only now is it known which Python has NumPy.
+            run(install_mpi4py()?)?;
         }
         for need in missing {
             if !need.is_met()? {
@@ -190,6 +213,30 @@ pub fn python() -> Option<PathBuf> {
         };
         ["python3", "/usr/bin/python3"].into_iter().map(PathBuf::from).find(has_numpy)
     })
+}
+
+fn mpi4py_folder() -> Result<PathBuf> {
+    Ok(cargo::target()?.join("python"))
+}
+
+fn install_mpi4py() -> Result<Command> {
+    let mut command = Command::new(python().unwrap_or_else(|| "/usr/bin/python3".into()));
+    command.args(["-m", "pip", "install", "--upgrade", "--only-binary=:all:", "--target"]);
+    command.arg(mpi4py_folder()?).arg(MPI4PY);
+    Ok(command)
+}
+
+/// The `PYTHONPATH` under which [`python`] has an mpi4py that chooses its MPI when it is loaded.
+pub fn python_path() -> Result<Option<OsString>> {
+    const CHECK: &str = "import importlib.util, mpi4py, os, sys
+os.environ['MPI4PY_MPIABI'] = 'mpich'
+sys.exit('.mpich.' not in importlib.util.find_spec('mpi4py.MPI').origin)";
+    let Some(python) = python() else { return Ok(None) };
+    let inherited = env::var_os("PYTHONPATH");
+    let inherited = inherited.iter().flat_map(env::split_paths);
+    let path = env::join_paths([mpi4py_folder()?].into_iter().chain(inherited))?;
+    let check = process::read(Command::new(python).env("PYTHONPATH", &path).args(["-c", CHECK]));
+    Ok(check.is_ok().then_some(path))
 }
 
 /// Looks for a shared library where the loader will.

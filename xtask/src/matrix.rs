@@ -1,7 +1,7 @@
 //! `cargo xtask test-mpi`: every `#[mpi_test]` on each MPI and rank count.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 use std::{fmt, fs};
@@ -53,6 +53,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.slurm {
         needs.extend(install::SLURM);
     }
+    needs.extend(options.setup.if_installing(&install::PYTHON));
     let mpis = options.setup.prepare(&needs)?;
     let site =
         if options.slurm { Site::Slurm(Slurm::start()?) } else { options.placement.open()? };
@@ -129,7 +130,8 @@ pub struct Matrix<'a> {
     site: &'a Site,
     /// Empty for the defaults.
     ranks: &'a [usize],
-    python: Option<PathBuf>,
+    /// The variables that lead tests to Python and its packages.
+    python: Vec<(&'static str, OsString)>,
     nocapture: bool,
     tolerates_empty_cells: bool,
     rows: Vec<(String, Vec<Cell>)>,
@@ -179,7 +181,9 @@ impl Cell {
 
 impl<'a> Matrix<'a> {
     pub fn new(site: &'a Site, ranks: &'a [usize]) -> Self {
-        let (python, rows) = (install::python(), Vec::new());
+        let program = install::python().map(|python| ("RANKWIRE_PYTHON", python.into()));
+        let packages = install::python_path().ok().flatten().map(|path| ("PYTHONPATH", path));
+        let (python, rows) = (program.into_iter().chain(packages).collect(), Vec::new());
         Self { site, ranks, python, nocapture: false, tolerates_empty_cells: false, rows }
     }
 
@@ -187,7 +191,7 @@ impl<'a> Matrix<'a> {
     pub fn configure(&self, mpi: &Mpi, command: &mut Command) -> Result<()> {
         // Some tests compile code.
         mpi.build_with(command);
-        command.envs(self.python.iter().map(|python| ("RANKWIRE_PYTHON", python)));
+        command.envs(self.python.iter().cloned());
         // On this machine the tests find their launcher as they do for any user.
         if !matches!(self.site, Site::Local) {
             let words = self.site.launcher(mpi, Binding::Free);
@@ -351,7 +355,7 @@ mod tests {
             ..Cell::default()
         };
         let rows = vec![("mpich".into(), cells.iter().map(cell).collect())];
-        let (site, python) = (&Site::Local, None);
+        let (site, python) = (&Site::Local, Vec::new());
         Matrix { site, ranks: &[], python, nocapture: false, tolerates_empty_cells, rows }.passed()
     }
 

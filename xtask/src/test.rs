@@ -4,7 +4,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
-use crate::install::{self, Need, Setup};
+use crate::install::{self, Setup};
 use crate::launch::Placement;
 use crate::matrix::{self, Binary, Matrix};
 use crate::{bench, cargo, process, rustdoc, soak};
@@ -20,7 +20,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let placement = Placement::default();
-    let mpis = options.setup.prepare(&[placement.needs(), vec![Need::NumPy]].concat())?;
+    let mpis = options.setup.prepare(&[placement.needs(), install::PYTHON.to_vec()].concat())?;
     let without_mpi = [("crates without MPI", &cargo::WITHOUT_MPI[..]), ("xtask", &["xtask"])];
     let packages = cargo::WITHOUT_MPI.into_iter().chain(["xtask"]);
     cargo::ensure_no_mpi(cargo::plain("tree").args(packages.flat_map(|name| ["-p", name])))?;

@@ -1,8 +1,9 @@
 //! Puts a file under the rank's watchdog.
 
 use std::ops::Range;
+use std::path::Path;
 
-use rankwire_engine::{LockWatch, fail, warn};
+use rankwire_engine::{LockWatch, fail, trace_window, warn};
 use rankwire_sieve::SievedFile;
 use rankwire_sieve::hooks::Supervisor;
 
@@ -15,7 +16,7 @@ pub enum LostWrite {
     IsIgnored,
 }
 
-/// Has long waits for the locks of `file` reported. The file must stay on MPI's thread.
+/// Has long waits for the locks of `file` reported, and its windows traced. The file must stay on MPI's thread.
 pub fn supervise(file: &mut SievedFile, lost_write: LostWrite) {
     let path = file.path().to_owned();
     let locks = LockWatch::new(move |Range { start, end }| {
@@ -40,6 +41,10 @@ impl Supervisor for Watchdog {
 
     fn end_wait(&self) {
         self.locks.end();
+    }
+
+    fn window(&self, path: &Path, operation: &'static str, bytes: Range<u64>) {
+        trace_window(path, operation, bytes);
     }
 
     fn lost_write(&self, report: &str) {

@@ -1,9 +1,10 @@
 //! The handle of a group.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::time::Duration;
 
-use rankwire_engine::{Error, ErrorKind, Handle, Members};
+use rankwire_engine::{Error, ErrorKind, Handle, Members, RankList};
 
 /// A named set of ranks that exchange messages and take part in collectives.
 ///
@@ -47,6 +48,19 @@ impl AsRef<Handle> for Group {
     #[inline]
     fn as_ref(&self) -> &Handle {
         &self.0
+    }
+}
+
+/// Prints the name, the members as world ranks, and this process's place, as in
+/// `group "writers" (ranks 2-3 of the job, here rank 1)`. A long list of members is cut, except by `{:#}`.
+impl fmt::Display for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "group {:?} (", self.name())?;
+        RankList(self.members().world_ranks()).fmt(f)?;
+        match self.0.rank() {
+            Some(rank) => write!(f, " of the job, here rank {rank})"),
+            None => f.write_str(" of the job, here no member)"),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use rankwire_engine::{self as engine, Error, Operation, OrFail};
 
 use crate::group::Group;
+use crate::link::Link;
 
 /// Starts MPI, runs `program` on the group of all ranks, and ends MPI.
 ///
@@ -37,7 +38,44 @@ pub fn run<E>(program: impl FnOnce(&Group) -> Result<(), E>) -> ExitCode
 where
     E: Into<Box<dyn std::error::Error>>,
 {
-    let runtime = Runtime::start().or_fail();
+    run_on(Runtime::start().or_fail(), program)
+}
+
+/// [`run`] for one program of a job such as `mpiexec -n 4 ./solver : -n 1 python3 plot.py`.
+///
+/// `program` gets the group of this program's ranks, named `program`, and a [`Link`] to all ranks of
+/// the job. World ranks, in [`Members`](crate::Members) and in the log, are the ranks of the link.
+///
+/// Starting is one `MPI_Comm_split` of `MPI_COMM_WORLD`, in which this program has `colour`. **Every
+/// other program must make that call too,** with another colour or `MPI_UNDEFINED`, as its first
+/// collective on the world. It needs no other call but `MPI_Init` and `MPI_Finalize`.
+///
+/// A failure here ends all programs of the job. At the end, messages that have arrived on the link
+/// are discarded with a warning, and the wait for the other programs is under the watchdog.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     rankwire_group::run_linked(0, |ours, link| -> anyhow::Result<()> {
+///         let field = ours.all_gather(&[0.5_f64; 100])?;
+///         if ours.rank()? == 0 {
+///             link.send(link.size() - 1, 7, &field)?;
+///         }
+///         Ok(())
+///     })
+/// }
+/// ```
+pub fn run_linked<E>(colour: u32, program: impl FnOnce(&Group, &Link) -> Result<(), E>) -> ExitCode
+where
+    E: Into<Box<dyn std::error::Error>>,
+{
+    let (runtime, link) = Runtime::start_linked(colour).or_fail();
+    run_on(runtime, |ours| program(ours, &link))
+}
+
+fn run_on<E>(runtime: Runtime, program: impl FnOnce(&Group) -> Result<(), E>) -> ExitCode
+where
+    E: Into<Box<dyn std::error::Error>>,
+{
     engine::supervise(|| program(runtime.world()).map_err(|error| with_causes(&*error.into())));
     runtime.finish().or_fail();
     ExitCode::SUCCESS
@@ -78,7 +116,19 @@ impl Runtime {
         engine::start().map(|world| Self { world: world.into() })
     }
 
-    /// The group of all ranks, named `all`.
+    /// Starts MPI as one of several programs of a job, as [`run_linked`] does. Collective over the
+    /// ranks of all programs.
+    ///
+    /// # Errors
+    ///
+    /// As for [`start`](Self::start), and if `colour` is above `i32::MAX`.
+    pub fn start_linked(colour: u32) -> Result<(Self, Link), Error> {
+        let (ours, link) = engine::start_linked(colour)?;
+        Ok((Self { world: ours.into() }, Link(link)))
+    }
+
+    /// The group of all ranks, named `all`. After [`start_linked`](Self::start_linked), that of this
+    /// program's ranks, named `program`.
     pub fn world(&self) -> &Group {
         &self.world
     }

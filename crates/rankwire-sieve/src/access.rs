@@ -25,6 +25,7 @@ impl<'a> Access<'a> {
 
     /// Fills `buffer` from `offset` on, and returns fewer bytes only at the end of the file.
     pub fn read(&mut self, offset: u64, buffer: &mut [u8]) -> Result<usize, Error> {
+        self.handle.announce("read", offset, buffer.len());
         // Taking a lock has refreshed the cache already.
         if !self.is_fresh && self.held.is_none() {
             self.handle.refresh()?;
@@ -47,6 +48,7 @@ impl<'a> Access<'a> {
 
     /// Writes all of `bytes` from `offset` on. Taking a lock first is up to the caller.
     pub fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
+        self.handle.announce("write", offset, bytes.len());
         let mut done = 0;
         while done < bytes.len() {
             let at = offset + done as u64;

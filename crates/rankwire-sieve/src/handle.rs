@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use crate::disk::Disk;
@@ -25,6 +25,9 @@ pub trait Supervisor: Send {
 
     /// That call has returned.
     fn end_wait(&self);
+
+    /// A `"read"` or `"write"` of one window of the file begins.
+    fn window(&self, path: &Path, operation: &'static str, bytes: Range<u64>);
 
     /// The file is being dropped, and a write that had returned has failed.
     fn lost_write(&self, report: &str);
@@ -82,6 +85,13 @@ impl Handle {
         }
         self.supervisor.iter().for_each(|supervisor| supervisor.begin_wait(range.clone()));
         call(Waiting(self).0.storage(), range.clone())
+    }
+
+    /// Tells the supervisor that `len` bytes at `offset` are about to be read or written.
+    pub(crate) fn announce(&self, operation: &'static str, offset: u64, len: usize) {
+        if let Some(supervisor) = &self.supervisor {
+            supervisor.window(&self.path, operation, offset..offset.saturating_add(len as u64));
+        }
     }
 
     /// Makes this host see what others have written.

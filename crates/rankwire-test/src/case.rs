@@ -3,14 +3,16 @@
 use std::error::Error;
 use std::fs::OpenOptions;
 use std::io::Write;
+use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, io};
 
 use rankwire_group::Group;
 
-use crate::job::{End, Job};
+use crate::job::{End, Job, Prepare};
 use crate::output::Output;
-use crate::rank;
+use crate::programs::Others;
+use crate::rank::{self, Attendance};
 use crate::sizes::Sizes;
 
 /// What a test function may return.
@@ -80,8 +82,20 @@ impl Case {
     /// Launches the jobs or, in a process that belongs to one of them, runs `body`.
     #[track_caller]
     pub fn run<R: Outcome>(self, body: fn(&Group) -> R) {
+        let main = |attendance: &Attendance| {
+            rankwire_group::run(|world| {
+                attendance.arrive(world)?;
+                body(world).into_result()
+            })
+        };
+        self.run_beside(|_| Ok(Others::default()), main);
+    }
+
+    /// [`run`](Self::run) in a job with `others`, for a `main` that starts and ends MPI itself.
+    #[track_caller]
+    pub fn run_beside(self, others: Prepare, main: impl FnOnce(&Attendance) -> ExitCode) {
         if let Some(folder) = rank::job_folder() {
-            rank::serve(folder, self.timeout, |world| body(world).into_result());
+            rank::serve(folder, self.timeout, main);
         }
         let own = self.sizes.select(None);
         assert!(!own.is_empty() && !own.contains(&0), "`ranks` needs sizes of at least 1");
@@ -93,7 +107,8 @@ impl Case {
         let sizes = self.sizes.select(only);
         let mut entry = LogEntry { name: &self.name, verdict: "failed" };
         for &ranks in &sizes {
-            let job = Job { test: &self.name, ranks, timeout: self.timeout, alone: self.large };
+            let job =
+                Job { test: &self.name, ranks, timeout: self.timeout, alone: self.large, others };
             let (end, output) = match job.run() {
                 Ok(result) => result,
                 Err(error) => panic!("cannot launch a world of {ranks}: {error}"),

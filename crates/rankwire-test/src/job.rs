@@ -7,15 +7,19 @@ use std::process::{Child, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
-use crate::launcher::{self, mpiexec};
 use crate::output::{LAUNCHER_OUTPUT, Output};
-use crate::{cores, rank, system};
+use crate::programs::{Others, Words};
+use crate::{cores, launcher, rank, system};
+
+/// Gets the job's scratch folder, and names its other programs.
+pub(crate) type Prepare = fn(&Path) -> io::Result<Others>;
 
 pub(crate) struct Job<'a> {
     pub(crate) test: &'a str,
     pub(crate) ranks: usize,
     pub(crate) timeout: Duration,
     pub(crate) alone: bool,
+    pub(crate) others: Prepare,
 }
 
 #[derive(Clone, Copy)]
@@ -37,13 +41,14 @@ impl Job<'_> {
         // harness this one is a filter that matches nothing.
         let mut marker = OsString::from(rank::MARKER);
         marker.push(folder.path());
-        let mut command = mpiexec(self.ranks)?;
-        command.arg(&binary).args([self.test.as_ref(), marker.as_os_str()]);
-        command.args(["--exact", "--include-ignored", "--nocapture", "--quiet"]);
+        let mut own: Words = vec![binary.clone().into(), self.test.into(), marker];
+        own.extend(["--exact", "--include-ignored", "--nocapture", "--quiet"].map(OsString::from));
+        let others = (self.others)(&folder.path().join(rank::SCRATCH))?;
+        let mut command = others.around(self.ranks, &own, folder.path())?;
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let _session = launcher::private_session(&mut command)?;
 
-        let wanted = if self.alone { usize::MAX } else { self.ranks };
+        let wanted = if self.alone { usize::MAX } else { self.ranks + others.len() };
         let _cores = cores::reserve(home, wanted, launcher::ranks_per_core())?;
         let mut child = command.spawn().map_err(|error| {
             io::Error::new(error.kind(), format!("{}: {error}", command.get_program().display()))

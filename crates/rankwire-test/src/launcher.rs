@@ -28,6 +28,13 @@ const OPEN_MPI_DEFAULTS: [(&str, &str); 4] = [
 
 /// The command that starts `ranks` ranks of the program given as its next argument.
 pub fn mpiexec(ranks: usize) -> io::Result<Command> {
+    let mut command = launcher()?;
+    command.arg("-n").arg(ranks.to_string());
+    Ok(command)
+}
+
+/// The launcher and its options, up to the number of ranks.
+pub(crate) fn launcher() -> io::Result<Command> {
     let mut command = match env::var(OVERRIDE) {
         Ok(line) => {
             let words = shlex::split(&line).unwrap_or_default();
@@ -54,7 +61,6 @@ pub fn mpiexec(ranks: usize) -> io::Result<Command> {
     if env::var_os(OVERRIDE).is_none() && env::var_os(INTEL_PIN).is_none() {
         command.env(INTEL_PIN, "0");
     }
-    command.arg("-n").arg(ranks.to_string());
     Ok(command)
 }
 

@@ -38,6 +38,7 @@ mod cores;
 mod job;
 mod launcher;
 mod output;
+mod programs;
 mod rank;
 mod sizes;
 mod system;
@@ -49,6 +50,8 @@ pub use launcher::mpiexec;
 pub use output::Output;
 pub use rank::scratch_dir;
 pub use rankwire_group as group;
+#[doc(hidden)]
+pub use {programs::Others, rank::Attendance, system::mpi_library};
 
 /// Runs `fn name(world: &Group)` on several ranks, as the test `name::mpi`.
 ///

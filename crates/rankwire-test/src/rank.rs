@@ -4,7 +4,6 @@
 //! the world, and a mark that it finished. Files survive an abort, which output on its way through
 //! a launcher does not, and keep the ranks apart.
 
-use std::error::Error;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode};
@@ -39,20 +38,34 @@ pub(crate) fn job_folder() -> Option<PathBuf> {
     env::args().find_map(|argument| argument.strip_prefix(MARKER).map(PathBuf::from))
 }
 
-/// Runs `body` as one rank, and exits.
+/// A process's record of how far it has come.
+#[derive(Debug)]
+pub struct Attendance {
+    folder: PathBuf,
+}
+
+impl Attendance {
+    /// Records that this process has reached the test, in this group of all the test's ranks.
+    pub fn arrive(&self, ours: &Group) -> io::Result<()> {
+        self.arrive_as(ours.rank().map_err(io::Error::other)?, ours.size())
+    }
+
+    /// [`arrive`](Self::arrive) for a process that has no group.
+    pub fn arrive_as(&self, rank: usize, size: usize) -> io::Result<()> {
+        fs::write(self.folder.join(PLACE), format!("{rank} {size}\n"))
+    }
+}
+
+/// Runs `main`, which starts and ends MPI, as one rank, and exits.
 pub(crate) fn serve(
     job: PathBuf,
     timeout: Duration,
-    body: impl FnOnce(&Group) -> Result<(), Box<dyn Error>>,
+    main: impl FnOnce(&Attendance) -> ExitCode,
 ) -> ! {
     // If the test that launched us is killed, nobody else enforces the timeout.
     system::die_after(timeout + 2 * GRACE);
     let folder = enter(&job).unwrap_or_else(|error| panic!("{}: {error}", job.display()));
-    let status = rankwire_group::run(|world: &Group| -> Result<(), Box<dyn Error>> {
-        fs::write(folder.join(PLACE), format!("{} {}\n", world.rank()?, world.size()))?;
-        body(world)
-    });
-    if status != ExitCode::SUCCESS {
+    if main(&Attendance { folder: folder.clone() }) != ExitCode::SUCCESS {
         process::exit(1);
     }
     File::create(folder.join(FINISHED)).expect("the rank's folder is writable");

@@ -11,7 +11,7 @@ use std::process::Child;
 use std::time::Duration;
 
 /// The file from which this process loaded MPI.
-pub(crate) fn mpi_library() -> Option<PathBuf> {
+pub fn mpi_library() -> Option<PathBuf> {
     let mut info = MaybeUninit::<libc::Dl_info>::uninit();
     // SAFETY: `dladdr` accepts any address, and `info` is valid for writing.
     if unsafe { libc::dladdr(mpi::ffi::MPI_Init as *const _, info.as_mut_ptr()) } == 0 {

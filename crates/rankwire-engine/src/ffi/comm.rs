@@ -36,6 +36,15 @@ impl Comm {
         Self::create(|new| unsafe { Ok(call!(MPI_Comm_dup(ffi::RSMPI_COMM_WORLD, new))?) })
     }
 
+    /// This program's part of `MPI_COMM_WORLD`, in the same order. Collective over all programs.
+    pub(crate) fn program(colour: c_int) -> Result<Self, ErrorKind> {
+        ensure_running()?;
+        // SAFETY: MPI is running.
+        Self::create(|new| unsafe {
+            Ok(call!(MPI_Comm_split(ffi::RSMPI_COMM_WORLD, colour, 0, new))?)
+        })
+    }
+
     /// A duplicate of `MPI_COMM_SELF`.
     pub(crate) fn alone() -> Result<Self, ErrorKind> {
         ensure_running()?;
@@ -91,6 +100,31 @@ impl Comm {
 
     pub(crate) fn is_freed(&self) -> bool {
         self.raw.get().is_none()
+    }
+
+    /// The rank in `MPI_COMM_WORLD` of each member.
+    pub(crate) fn world_ranks(&self) -> Result<Vec<usize>, ErrorKind> {
+        let (comm, size) = (self.raw()?, self.size as c_int);
+        let ranks: Vec<c_int> = (0..size).collect();
+        let mut translated = ranks.clone();
+        // SAFETY: both arrays hold `size` entries, and each group is freed once.
+        unsafe {
+            let (mut own, mut world) = (ffi::RSMPI_GROUP_NULL, ffi::RSMPI_GROUP_NULL);
+            call!(MPI_Comm_group(comm, &mut own))?;
+            call!(MPI_Comm_group(ffi::RSMPI_COMM_WORLD, &mut world))?;
+            call!(MPI_Group_translate_ranks(
+                own,
+                size,
+                ranks.as_ptr(),
+                world,
+                translated.as_mut_ptr()
+            ))?;
+            call!(MPI_Group_free(&mut own))?;
+            call!(MPI_Group_free(&mut world))?;
+        }
+        let outside =
+            |_| ErrorKind::InvalidArgument("a member is not in MPI_COMM_WORLD".to_owned());
+        translated.into_iter().map(|rank| usize::try_from(rank).map_err(outside)).collect()
     }
 
     /// Collective, and it may wait for the other members.

@@ -1,6 +1,6 @@
 //! Communicators of the `mpi` crate.
 
-use std::ffi::c_int;
+use std::rc::Rc;
 
 use mpi::topology::{Communicator, SimpleCommunicator};
 use mpi::traits::FromRaw;
@@ -8,14 +8,17 @@ use rankwire_datatype::lifetime::ensure_running;
 use rankwire_datatype::{call, ffi};
 
 use super::comm::Comm;
+use super::parent::Parent;
 use super::request::Request;
 use crate::error::ErrorKind;
 use crate::progress::wait::wait;
+use crate::trace;
 
 impl Comm {
     /// A duplicate of `foreign`, by `MPI_Comm_idup`, so that pending work advances. Collective.
     pub(crate) fn adopt(foreign: &(impl Communicator + ?Sized)) -> Result<Self, ErrorKind> {
         ensure_running()?;
+        trace::read_switch()?;
         let (foreign, mut inter) = (foreign.as_raw(), 0);
         // SAFETY: MPI is running, and the handle is live while it is borrowed.
         unsafe { call!(MPI_Comm_test_inter(foreign, &mut inter)) }?;
@@ -41,29 +44,12 @@ impl Comm {
             Ok(SimpleCommunicator::from_raw(raw))
         }
     }
+}
 
-    /// The rank in `MPI_COMM_WORLD` of each member.
-    pub(crate) fn world_ranks(&self) -> Result<Vec<usize>, ErrorKind> {
-        let (comm, size) = (self.raw()?, self.size as c_int);
-        let ranks: Vec<c_int> = (0..size).collect();
-        let mut translated = ranks.clone();
-        // SAFETY: both arrays hold `size` entries, and each group is freed once.
-        unsafe {
-            let (mut own, mut world) = (ffi::RSMPI_GROUP_NULL, ffi::RSMPI_GROUP_NULL);
-            call!(MPI_Comm_group(comm, &mut own))?;
-            call!(MPI_Comm_group(ffi::RSMPI_COMM_WORLD, &mut world))?;
-            call!(MPI_Group_translate_ranks(
-                own,
-                size,
-                ranks.as_ptr(),
-                world,
-                translated.as_mut_ptr()
-            ))?;
-            call!(MPI_Group_free(&mut own))?;
-            call!(MPI_Group_free(&mut world))?;
-        }
-        let outside =
-            |_| ErrorKind::InvalidArgument("a member is not in MPI_COMM_WORLD".to_owned());
-        translated.into_iter().map(|rank| usize::try_from(rank).map_err(outside)).collect()
+impl Parent {
+    /// `foreign` itself, which is kept alive.
+    pub(crate) fn adopt(foreign: Rc<impl Communicator + 'static>) -> Result<Self, ErrorKind> {
+        // SAFETY: a communicator is live until it is dropped, or MPI ends.
+        unsafe { Self::new(foreign.as_raw(), Some(foreign)) }
     }
 }

@@ -70,10 +70,21 @@ pub(crate) fn is_in_job() -> bool {
     IN_JOB.load(Ordering::Relaxed) == std::process::id()
 }
 
-pub(crate) fn finalize() -> Result<(), ErrorKind> {
+/// Whose ranks the job has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Job {
+    /// Only those of this program.
+    Own,
+    /// Also those of other programs, which join no collective of ours.
+    Shared,
+}
+
+pub(crate) fn finalize(job: Job) -> Result<(), ErrorKind> {
     if world_size()? > 1 && needs_quiet_end(&library_version()?) {
-        // SAFETY: MPI is running, as it has a world, and this is its thread.
-        unsafe { call!(MPI_Barrier(ffi::RSMPI_COMM_WORLD)) }?;
+        if job == Job::Own {
+            // SAFETY: MPI is running, as it has a world, and this is its thread.
+            unsafe { call!(MPI_Barrier(ffi::RSMPI_COMM_WORLD)) }?;
+        }
         std::thread::sleep(QUIET);
     }
     // SAFETY: MPI is running, as it has a world, and this is its thread.

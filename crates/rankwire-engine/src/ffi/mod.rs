@@ -8,5 +8,6 @@ mod foreign;
 pub(crate) mod library;
 pub(crate) mod message;
 pub(crate) mod padding;
+pub(crate) mod parent;
 pub(crate) mod request;
 pub(crate) mod span;

@@ -191,7 +191,9 @@ impl SharedFile {
         let request = start
             .and_then(|start| Ok(Request::selected(start, selection, data, Direction::Write)?));
         let stats = self.write_collectively(name, compared(at, selection), request, data)?;
-        written.into_iter().for_each(|start| self.header_guard.written(start, selection));
+        if let Some(start) = written {
+            self.header_guard.written(self.file.path(), start, selection);
+        }
         Ok(stats)
     }
 

@@ -7,12 +7,12 @@ use std::rc::Rc;
 use rankwire_engine::{Call, Hosts, Operation};
 use rankwire_group::Group;
 use rankwire_sieve::hooks::Direction;
-use rankwire_sieve::{self as sieve, SievedFile, Storage};
+use rankwire_sieve::{self as sieve, SievedFile, Storage, View};
 
 use crate::agreement::{ROOT, agree, agree_on};
 use crate::error::Error;
 use crate::exchange::Scratch;
-use crate::header_guard::HeaderGuard;
+use crate::header_guard::{HeaderGuard, MAGIC};
 use crate::identity::{check_readers, check_writers};
 use crate::locks::probe_locks;
 use crate::options::Options;
@@ -84,7 +84,13 @@ impl SharedFile {
     /// As for [`open`](Self::open), and if the path leads members to different files, even
     /// equal ones.
     pub fn update(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::writable(group, "update", path.as_ref())
+        let mut shared = Self::writable(group, "update", path.as_ref())?;
+        let mut is_npy = [u8::from(shared.rank == ROOT && begins_as_npy(&mut shared.file))];
+        shared.group.broadcast(ROOT, &mut is_npy)?;
+        if is_npy == [1] {
+            shared.header_guard = HeaderGuard::with_unread_header();
+        }
+        Ok(shared)
     }
 
     /// Uses other storage than a file on disk, through which all members reach the same bytes.
@@ -286,6 +292,15 @@ fn open_or_create(path: &Path) -> Result<(SievedFile, bool), sieve::Error> {
         Ok(file) => Ok((file, true)),
         Err(_) => SievedFile::update(path).map(|file| (file, false)),
     }
+}
+
+/// It serves only a warning, so a failure to read is left to the program's own calls.
+fn begins_as_npy(file: &mut SievedFile) -> bool {
+    let mut start = [0_u8; MAGIC.len()];
+    // A device has no size, and a read of it may block.
+    file.size().is_ok_and(|size| size > 0)
+        && file.read_view(&View::contiguous(0), 0, &mut start).is_ok()
+        && start == MAGIC
 }
 
 /// Takes back the creation of a file, unless another job has begun to use it.

@@ -5,10 +5,14 @@
 
 use std::path::Path;
 
+use rankwire_engine::warn;
 use rankwire_layout::{Element, Selection};
 use rankwire_sieve::hooks::{Direction, record_start};
 
 use crate::error::Error;
+
+/// What every `.npy` file begins with.
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// Where a raw call finds its array.
 #[derive(Clone, Copy, Debug)]
@@ -27,17 +31,24 @@ pub(crate) struct HeaderGuard {
     record_type: String,
     /// The lowest byte of a raw array that it has written while there was none.
     lowest_array: Option<u64>,
+    /// Whether the file began with a header when it was opened, which this handle has not read.
+    has_unread_header: bool,
 }
 
 impl HeaderGuard {
     pub(crate) fn with_header(len: u64, record_type: String) -> Self {
-        Self { header_len: Some(len), record_type, lowest_array: None }
+        Self { header_len: Some(len), record_type, ..Self::default() }
+    }
+
+    pub(crate) fn with_unread_header() -> Self {
+        Self { has_unread_header: true, ..Self::default() }
     }
 
     /// Forgets what a resize has cut away.
     pub(crate) fn cut_to(&mut self, size: u64) {
         self.header_len.take_if(|len| size < *len);
         self.lowest_array.take_if(|start| size <= *start);
+        self.has_unread_header &= size >= MAGIC.len() as u64;
     }
 
     /// The byte at which the array starts, unless that takes the file for one without a header.
@@ -73,10 +84,23 @@ impl HeaderGuard {
     }
 
     /// Notes that elements of a raw array at `start` have been written.
-    pub(crate) fn written(&mut self, start: u64, selection: &Selection) {
+    ///
+    /// To go over an unread header is no error, as a program may mean to replace an older file.
+    pub(crate) fn written(&mut self, path: &Path, start: u64, selection: &Selection) {
         if self.header_len.is_none() && !selection.is_empty() {
             let first = first_byte(start, selection);
             self.lowest_array = Some(self.lowest_array.map_or(first, |lowest| lowest.min(first)));
+            let is_bytes = selection.element().fingerprint == u8::SHAPE.fingerprint;
+            if first < MAGIC.len() as u64
+                && std::mem::take(&mut self.has_unread_header)
+                && !is_bytes
+            {
+                warn(&format_args!(
+                    "a raw array has overwritten the .npy header of {}. To add to that file, use \
+                     `write_npy_record_all`; to replace it, open it with `create`",
+                    path.display()
+                ));
+            }
         }
     }
 

@@ -126,7 +126,7 @@ impl SharedFile {
     ) -> Result<Stats, Error> {
         let start = self.header_guard.start_of(self.path(), at, selection, Direction::Write)?;
         let stats = self.sieve().write_at(start, selection, data)?;
-        self.header_guard.written(start, selection);
+        self.header_guard.written(self.file.path(), start, selection);
         Ok(stats)
     }
 

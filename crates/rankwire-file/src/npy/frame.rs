@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+use crate::header_guard::MAGIC;
 /// The magic string, the version, and the longest form of the text's length.
 pub(super) const PREAMBLE: usize = 12;
 /// The longest header to accept. NumPy's default limit is about a hundredth of this.

@@ -9,6 +9,7 @@ mod caches;
 mod client;
 mod faithfulness;
 mod identity;
+mod kinds;
 mod late_errors;
 
 #[path = "../suite/arrays.rs"]

@@ -168,3 +168,30 @@ fn a_npy_array_is_filled_record_by_record(world: &Group) -> Result<()> {
     }
     Ok(())
 }
+
+fn one_warning_names_the_file(output: &rankwire_test::Output) {
+    assert_eq!(output.count("warning: "), 1);
+    assert_eq!(output.count("damaged.npy. To add to that file, use `write_npy_record_all`"), 1);
+}
+
+#[mpi_test(ranks = 2, check_output = one_warning_names_the_file)]
+fn a_raw_array_over_the_header_of_an_older_file_is_warned_of(world: &Group) -> Result<()> {
+    let rank = world.rank()?;
+    let part = rows(&[2, 4], 1 - rank..2 - rank, Order::C)?;
+    let reopen = |name: &str| -> Result<SharedFile> {
+        let mut file = SharedFile::create(world, scratch(name))?;
+        file.write_npy_all(&part, &[1_u32; 4])?;
+        file.close()?;
+        Ok(SharedFile::update(world, scratch(name))?)
+    };
+    let mut file = reopen("damaged.npy")?;
+    file.write_record_all(0, &part, &[2_u32; 4])?;
+    file.write_record_all(0, &part, &[3_u32; 4])?;
+
+    let mut file = reopen("emptied.npy")?;
+    file.resize(0)?;
+    file.write_record_all(0, &part, &[2_u32; 4])?;
+    reopen("patched.npy")?.write_at_all(128, &part, &[2_u32; 4])?;
+    reopen("copied over.npy")?.write_all(&Selection::indexed::<u8>(2, [rank])?, &[2_u8])?;
+    Ok(())
+}

@@ -49,3 +49,20 @@ fn every_collective_emits_one_event(world: &Group) -> Result<()> {
     assert_eq!(names.collect::<Vec<_>>().join(" "), due);
     Ok(())
 }
+
+#[mpi_test(ranks = 3)]
+fn a_group_prints_its_name_its_members_and_this_ranks_place(world: &Group) -> Result<()> {
+    let rank = world.rank()?;
+    assert_eq!(
+        world.to_string(),
+        format!("group \"all\" (ranks 0-2 of the job, here rank {rank})")
+    );
+    let place = ["rank 1", "no member", "rank 0"][rank];
+    let ends = world.subgroup("ends", [2, 0])?;
+    assert_eq!(ends.to_string(), format!("group \"ends\" (ranks 2, 0 of the job, here {place})"));
+    assert_eq!(
+        world.none_group().to_string(),
+        "group \"none\" (no rank of the job, here no member)"
+    );
+    Ok(())
+}

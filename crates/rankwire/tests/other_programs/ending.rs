@@ -7,7 +7,7 @@ use rankwire::group::{ErrorKind, Runtime, run_linked};
 use rankwire::prelude::*;
 use rankwire_test::{Attendance, Output};
 
-use crate::support::{dismiss, job, linked, peer_first, peer_last};
+use crate::support::{dismiss, job, linked, peer_first, peer_last, set_variable};
 
 const SOON: Option<Duration> = Some(Duration::from_secs(1));
 
@@ -107,8 +107,7 @@ job! {
 fn stalling(main: fn() -> ExitCode) -> impl FnOnce(&Attendance) -> ExitCode {
     move |attendance| {
         attendance.arrive_as(0, 1).unwrap();
-        // SAFETY: the only other thread is that of the test harness, which waits for this one.
-        unsafe { std::env::set_var("RANKWIRE_STALL_ABORT", "3") };
+        set_variable("RANKWIRE_STALL_ABORT", "3");
         main()
     }
 }

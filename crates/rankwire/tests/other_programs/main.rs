@@ -8,6 +8,7 @@ mod ending;
 mod example;
 mod messages;
 mod support;
+mod trace;
 
 use rankwire_test::Others;
 use support::{compile, job, linked, python};

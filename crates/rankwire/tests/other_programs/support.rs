@@ -89,3 +89,9 @@ pub fn numbers() -> Vec<f64> {
 pub fn dismiss(link: &Link, peer: usize) -> Result<()> {
     Ok(link.send::<u8>(peer, 99, &[])?)
 }
+
+/// Sets a variable of this rank, before MPI starts.
+pub fn set_variable(name: &str, value: &str) {
+    // SAFETY: the only other thread is that of the test harness, which waits for this one.
+    unsafe { env::set_var(name, value) };
+}

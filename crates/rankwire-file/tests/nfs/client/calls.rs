@@ -19,8 +19,6 @@ use libc::{AT_FDCWD, syscall};
 use super::host::{self, Host};
 use super::names::Place;
 
-const NFS_MAGIC: u32 = 0x6969;
-
 fn checked(status: c_long) -> io::Result<c_long> {
     if status < 0 { Err(io::Error::last_os_error()) } else { Ok(status) }
 }
@@ -203,22 +201,23 @@ unsafe extern "C" fn statx(
     }) as c_int
 }
 
-unsafe fn as_nfs(found: *mut libc::statfs64) -> c_long {
+unsafe fn as_mounted(host: &Host, found: *mut libc::statfs64) -> c_long {
     found.write_bytes(0, 1);
-    (*found).f_type = NFS_MAGIC as _;
+    (*found).f_type = host.options.magic as _;
     0
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn statfs64(path: *const c_char, found: *mut libc::statfs64) -> c_int {
     let system = || syscall(libc::SYS_statfs, path, found);
-    by_path((path, true), system, |_, place| place.found().map(|_| as_nfs(found))) as c_int
+    by_path((path, true), system, |host, place| place.found().map(|_| as_mounted(host, found)))
+        as c_int
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn fstatfs64(descriptor: c_int, found: *mut libc::statfs64) -> c_int {
     let system = || syscall(libc::SYS_fstatfs, descriptor, found);
-    by_descriptor(descriptor, system, |_| Ok(as_nfs(found))) as c_int
+    by_descriptor(descriptor, system, |host| Ok(as_mounted(host, found))) as c_int
 }
 
 fn read_cached(host: &mut Host, descriptor: c_int, to: &mut [u8], at: i64) -> io::Result<c_long> {

@@ -27,6 +27,8 @@ pub enum Locks {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Mount {
+    /// What `statfs` gives as the kind of file system. The caches are those of NFS in any case.
+    pub magic: u32,
     pub locks: Locks,
     /// The server stores no byte of a file from this offset on.
     pub quota: u64,
@@ -44,6 +46,7 @@ impl Default for Mount {
     /// The blocks are small, so that every host has a part even of a small file.
     fn default() -> Self {
         Self {
+            magic: 0x6969,
             locks: Locks::Server,
             quota: u64::MAX,
             block_size: 8 << 10,
@@ -70,6 +73,8 @@ pub struct Host {
     stand_ins: HashMap<u64, File>,
     /// The inode of every sync.
     pub synced: Vec<u64>,
+    /// The inode and the flags of every open.
+    pub opened: Vec<(u64, i32)>,
 }
 
 static HOST: OnceLock<Mutex<Host>> = OnceLock::new();
@@ -82,8 +87,8 @@ thread_local!(static BYPASSES: Cell<bool> = const { Cell::new(false) });
 pub fn start(mount_point: &Path, options: Mount) {
     HOST.get_or_init(|| {
         let root = Node::look_up(mount_point).unwrap().unwrap();
-        let (descriptors, files, stand_ins, synced) = Default::default();
-        Mutex::new(Host { options, root, descriptors, files, stand_ins, synced })
+        let (descriptors, files, stand_ins, synced, opened) = Default::default();
+        Mutex::new(Host { options, root, descriptors, files, stand_ins, synced, opened })
     });
     MOUNT_POINT.get_or_init(|| mount_point.into());
 }
@@ -120,6 +125,7 @@ impl Host {
         let (path, quota) = (path_of(descriptor), self.options.quota);
         let metadata = path.metadata()?;
         let inode = metadata.ino();
+        self.opened.push((inode, flags));
         if metadata.is_file() {
             let server = File::options().read(true).write(true).open(&path);
             let server = server.or_else(|_| File::open(&path))?;

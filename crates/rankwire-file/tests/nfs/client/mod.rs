@@ -39,3 +39,11 @@ pub fn syncs_of(path: &Path) -> usize {
     let inode = on_server(|| path.metadata()).unwrap().ino();
     host::with(|host| host.synced.iter().filter(|&&synced| synced == inode).count())
 }
+
+/// The flags with which this host has opened the file or folder at `path`, each time.
+pub fn opens_of(path: &Path) -> Vec<i32> {
+    let inode = on_server(|| path.metadata()).unwrap().ino();
+    host::with(|host| {
+        host.opened.iter().filter(|open| open.0 == inode).map(|open| open.1).collect()
+    })
+}

@@ -77,7 +77,8 @@ pub fn run_with<Own: clap::Args>(
 
 /// As [`run`], on an MPI that any thread may call.
 pub fn run_threaded(name: &str, cases: impl FnOnce(&Suite) -> Result<()>) -> ExitCode {
-    let Some((universe, Threading::Multiple)) = mpi::initialize_with_threading(Threading::Multiple) else {
+    let Some((universe, Threading::Multiple)) = mpi::initialize_with_threading(Threading::Multiple)
+    else {
         rankwire_engine::fail(&"this MPI does not offer MPI_THREAD_MULTIPLE")
     };
     let world = Group::adopt("all", &universe.world()).or_fail();

@@ -1,7 +1,20 @@
-//! The limits of small collectives, from the environment.
+//! Switches, and the limits of small collectives, from the environment.
 
 use crate::error::ErrorKind;
-use crate::progress::stall::{read_switch, read_variable};
+use crate::progress::stall::read_variable;
+
+fn read_switch(variable: &str) -> Result<Option<bool>, ErrorKind> {
+    read_variable(variable, "1 or 0", |text| match text {
+        "1" | "true" | "on" | "yes" => Some(true),
+        "0" | "false" | "off" | "no" => Some(false),
+        _ => None,
+    })
+}
+
+/// The value of a switch that is off unless it is set.
+pub(crate) fn is_on(variable: &str) -> Result<bool, ErrorKind> {
+    Ok(read_switch(variable)? == Some(true))
+}
 
 /// What a process asks for. The members of a group take the smallest value of each.
 #[derive(Clone, Copy, Debug)]

@@ -93,6 +93,7 @@ mod group;
 mod halo;
 #[cfg(feature = "mpi-0_8")]
 mod interop;
+mod link;
 mod p2p;
 mod runtime;
 mod serve;
@@ -101,6 +102,7 @@ pub use batch::{Batch, PendingBatch};
 pub use create::Share;
 pub use group::Group;
 pub use halo::Halo;
+pub use link::Link;
 pub use p2p::pending_recv::{PendingRecv, RecvFuture};
 pub use p2p::pending_send::{PendingSend, SendFuture};
 pub use rankwire_datatype::MpiError;
@@ -110,4 +112,4 @@ pub use rankwire_engine::{
     PendingCollective, Ragged, Real, Source, Tag,
 };
 pub use rankwire_layout as layout;
-pub use runtime::{Runtime, run};
+pub use runtime::{Runtime, run, run_linked};

@@ -38,7 +38,9 @@ impl Bare {
             let (byte, mut request) = (ffi::RANKWIRE_BYTE, ffi::RSMPI_REQUEST_NULL);
             match self.wait {
                 Wait::Blocking => call!(MPI_Send(data, count, byte, self.peer, tag, comm)),
-                Wait::Yielding => call!(MPI_Isend(data, count, byte, self.peer, tag, comm, &mut request)),
+                Wait::Yielding => {
+                    call!(MPI_Isend(data, count, byte, self.peer, tag, comm, &mut request))
+                }
             }?;
             self.finish(request)
         }
@@ -51,8 +53,18 @@ impl Bare {
         unsafe {
             let (byte, mut request) = (ffi::RANKWIRE_BYTE, ffi::RSMPI_REQUEST_NULL);
             match self.wait {
-                Wait::Blocking => call!(MPI_Recv(data, count, byte, self.peer, tag, comm, ffi::RSMPI_STATUS_IGNORE)),
-                Wait::Yielding => call!(MPI_Irecv(data, count, byte, self.peer, tag, comm, &mut request)),
+                Wait::Blocking => call!(MPI_Recv(
+                    data,
+                    count,
+                    byte,
+                    self.peer,
+                    tag,
+                    comm,
+                    ffi::RSMPI_STATUS_IGNORE
+                )),
+                Wait::Yielding => {
+                    call!(MPI_Irecv(data, count, byte, self.peer, tag, comm, &mut request))
+                }
             }?;
             self.finish(request)
         }

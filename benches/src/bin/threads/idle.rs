@@ -17,7 +17,8 @@ pub fn measure(suite: &Suite<'_>, post: &Dispatcher, peer: usize) -> Result<()> 
     if !CASES.iter().any(|(name, _)| suite.wants(name)) {
         return Ok(());
     }
-    let (quiet, calls) = if suite.tiny() { (Duration::from_millis(20), 2) } else { (Duration::from_secs(1), 100) };
+    let (quiet, calls) =
+        if suite.tiny() { (Duration::from_millis(20), 2) } else { (Duration::from_secs(1), 100) };
     let mut figures = [0.0; 2];
     suite.world().barrier()?;
     if post.rank() < peer {
@@ -26,7 +27,9 @@ pub fn measure(suite: &Suite<'_>, post: &Dispatcher, peer: usize) -> Result<()> 
         figures[0] = answer(post, peer, calls)?;
     }
     suite.world().all_reduce(&mut figures, Op::Max)?;
-    for ((case, limit), seconds) in CASES.into_iter().zip(figures).filter(|((name, _), _)| suite.wants(name)) {
+    for ((case, limit), seconds) in
+        CASES.into_iter().zip(figures).filter(|((name, _), _)| suite.wants(name))
+    {
         let row = Row { case: case.into(), ranks: post.size(), samples: 1, ..Row::default() };
         let targets = vec![Target::within(1.0)];
         suite.record(vec![

@@ -23,7 +23,8 @@ pub fn measure(suite: &Suite<'_>, post: &Dispatcher, peer: usize) -> Result<()> 
     ];
     for (bytes, trips, speedup) in CASES {
         let trips = if suite.tiny() { 2 } else { trips };
-        let served: Buffers = std::array::from_fn(|stream| (stream as u64..).take(bytes / 8).collect());
+        let served: Buffers =
+            std::array::from_fn(|stream| (stream as u64..).take(bytes / 8).collect());
         let mut returned = served.clone();
         returned.iter_mut().for_each(|buffer| buffer[0] += 2 * trips);
         let mut buffers = served.clone();
@@ -43,13 +44,21 @@ pub fn measure(suite: &Suite<'_>, post: &Dispatcher, peer: usize) -> Result<()> 
             .rankwire(|buffers| {
                 post.serve(|shared| {
                     let send = |tag: u32, data: &[u64]| Ok(shared.send(peer, tag, data)?);
-                    let receive = |tag: u32, data: &mut Vec<u64>| Ok(shared.recv_into(data, peer, tag).map(drop)?);
+                    let receive = |tag: u32, data: &mut Vec<u64>| {
+                        Ok(shared.recv_into(data, peer, tag).map(drop)?)
+                    };
                     play(buffers, serves, trips, send, receive)
                 })?
             });
         for (name, bare) in &peers {
             case = case.peer(name, move |buffers| {
-                play(buffers, serves, trips, |tag, data| bare.send(tag, data), |tag, data| bare.receive(tag, data))
+                play(
+                    buffers,
+                    serves,
+                    trips,
+                    |tag, data| bare.send(tag, data),
+                    |tag, data| bare.receive(tag, data),
+                )
             });
         }
         case.target(Target::speedup(speedup)).run()?;
@@ -76,7 +85,12 @@ fn play(
         })
     };
     thread::scope(|scope| {
-        let threads: Vec<_> = (0..).zip(buffers).map(|(tag, buffer)| scope.spawn(move || stream(tag, buffer))).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| anyhow!("a stream panicked"))?)
+        let threads: Vec<_> = (0..)
+            .zip(buffers)
+            .map(|(tag, buffer)| scope.spawn(move || stream(tag, buffer)))
+            .collect();
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().map_err(|_| anyhow!("a stream panicked"))?)
     })
 }

@@ -9,5 +9,6 @@ pub(crate) mod library;
 pub(crate) mod message;
 pub(crate) mod operator;
 pub(crate) mod padding;
+pub(crate) mod parent;
 pub(crate) mod request;
 pub(crate) mod span;

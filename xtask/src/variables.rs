@@ -65,5 +65,9 @@ pub fn of(mpi: &Mpi, transport: Transport) -> BTreeMap<&'static str, &'static st
     let mut variables = BTreeMap::from(LOOPBACK);
     variables.extend(SHARED_MEMORY);
     variables.extend(own.iter().copied());
+    if transport != Transport::Shm {
+        // Or most collectives would never reach the transport.
+        variables.insert("RANKWIRE_SHARED_MEMORY", "off");
+    }
     variables
 }

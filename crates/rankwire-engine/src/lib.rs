@@ -43,6 +43,7 @@ mod interop;
 mod lifecycle;
 mod link;
 mod members;
+mod memory;
 mod number;
 mod operation;
 mod process;

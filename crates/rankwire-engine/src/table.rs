@@ -12,6 +12,7 @@ use crate::ffi::message::SendMode;
 use crate::ffi::request::Request;
 use crate::ffi::span::{Span, restore_padding};
 use crate::lifecycle::failure::OrFail;
+use crate::memory;
 use crate::operation::Operation;
 use crate::progress::wait::refuse_calls;
 use crate::protocol::proposal::Call;
@@ -105,7 +106,7 @@ impl Operation<'_> {
         };
         let (size, copies) =
             (len.saturating_mul(size_of::<T>()), if is_shared { 1 } else { local.len() });
-        let fits = if position == 0 { check_memory(size, copies) } else { Ok(()) };
+        let fits = if position == 0 { memory::check(size, copies) } else { Ok(()) };
         agree(&mut self, stage(""), fits.map_err(|cause| no_room(&cause)).as_ref().copied())?;
         self.trace(T::SHAPE, size);
         let made = match (is_shared, position) {
@@ -182,17 +183,4 @@ fn zeros<T: Element>(len: usize) -> Result<Vec<T>, std::collections::TryReserveE
     elements.try_reserve_exact(len)?;
     elements.resize(len, rankwire_layout::zeroed());
     Ok(elements)
-}
-
-/// Linux grants more memory than it has, and kills the process that touches it.
-fn check_memory(size: usize, copies: usize) -> Result<(), String> {
-    let text = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let line = text.lines().find_map(|line| line.strip_prefix("MemAvailable:"));
-    let kibibytes = line.and_then(|line| line.split_whitespace().next()?.parse::<usize>().ok());
-    match kibibytes.map(|kibibytes| kibibytes << 10) {
-        Some(available) if size.saturating_mul(copies) > available => {
-            Err(format!("the host needs {copies} x {size} bytes of memory, and has {available}"))
-        }
-        _ => Ok(()),
-    }
 }

@@ -51,7 +51,7 @@ pub mod prelude {
     pub use crate::codec::{Decode, Encode, Filtered, Products};
     pub use crate::dispatch::{Dispatcher, MessageList};
     pub use crate::file::SharedFile;
-    pub use crate::group::{Envelope, Group, Halo, Op, Ragged, Share, Source, Tag};
+    pub use crate::group::{Envelope, ExactSum, Group, Halo, Op, Ragged, Share, Source, Tag};
     pub use crate::layout::{Block, Element, Layout, Order, Plain, Selection, Slicer};
     pub use crate::report::{Report, Timers};
 }
@@ -63,6 +63,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../../../docs/collectives.md")]
+    struct Collectives;
     #[cfg(feature = "test")]
     #[doc = include_str!("../../../docs/testing.md")]
     struct Testing;

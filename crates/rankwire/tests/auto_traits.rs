@@ -116,6 +116,11 @@ pin! { group_types:
     ]
 }
 
+pin! { collective_types:
+    ALL => [group::ExactSum<f32>, group::ExactSum<f64>, group::HostTable<f64>]
+    &["Unpin"] => [group::PendingCollective<Vec<f64>>, group::PendingCollective<PhantomPinned>]
+}
+
 pin! { layout_types:
     ALL => [
         layout::Block, layout::Cursor<'_>, layout::Distribution, layout::Error, layout::Layout,

@@ -2,6 +2,7 @@
 //! its result is read.
 
 use std::hint::black_box;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Result, ensure};
 use rankwire_benches::{Suite, Target};
@@ -87,12 +88,9 @@ impl Collective {
 pub fn measure(suite: &Suite<'_>, floor: &Floor) -> Result<()> {
     let world = suite.world();
     let on_one_host = world.split_by_host("host")?.size() == world.size();
-    let barrier = |_: &mut ()| Ok(world.barrier()?);
-    let mut nothing = ();
-    let case = suite.case("barrier", 0, &mut nothing).verify(|()| Ok(())).rankwire(barrier);
-    let case = case.peer("floor", |()| floor.barrier());
-    if on_one_host { case.target(Target::speedup(1.5)) } else { case }.run()?;
-
+    if on_one_host {
+        measure_barrier(suite, floor)?;
+    }
     for collective in &COLLECTIVES {
         let sizes =
             BYTES.into_iter().zip(collective.targets).take(if suite.tiny() { 3 } else { 4 });
@@ -103,6 +101,41 @@ pub fn measure(suite: &Suite<'_>, floor: &Floor) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The call that is verified has a late rank, and notes the host's clock on both sides.
+#[derive(Default)]
+struct Passage {
+    is_verified: bool,
+    entered_and_left: [u64; 2],
+}
+
+fn measure_barrier(suite: &Suite<'_>, floor: &Floor) -> Result<()> {
+    let (world, rank) = (suite.world(), suite.world().rank()?);
+    let pass = |passage: &mut Passage, barrier: &dyn Fn() -> Result<()>| {
+        if !std::mem::take(&mut passage.is_verified) {
+            return barrier();
+        }
+        std::thread::sleep(Duration::from_millis(if rank == 0 { 10 } else { 0 }));
+        let entered = UNIX_EPOCH.elapsed()?;
+        barrier()?;
+        passage.entered_and_left = [entered, UNIX_EPOCH.elapsed()?].map(|at| at.as_micros() as u64);
+        Ok(())
+    };
+    suite
+        .case("barrier", 0, &mut Passage::default())
+        .scrub(|passage| {
+            passage.is_verified = true;
+            Ok(())
+        })
+        .verify(|&mut Passage { entered_and_left: [entered, left], .. }| {
+            ensure!(world.max(entered)? <= left, "a rank has left before all had entered");
+            Ok(())
+        })
+        .rankwire(|passage| pass(passage, &|| Ok(world.barrier()?)))
+        .peer("floor", |passage| pass(passage, &|| floor.barrier()))
+        .target(Target::speedup(1.5))
+        .run()
 }
 
 fn measure_size(

@@ -135,7 +135,7 @@ fn a_decode_that_ignores_an_error_gets_no_region_in_the_place_of_another(
 }
 
 #[mpi_test(ranks = 2)]
-fn a_small_value_takes_one_plain_collective(world: &Group) -> Result<()> {
+fn a_small_value_takes_no_plain_collective(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
     let work = || {
         post.gather(0, &7_u8)?;
@@ -144,11 +144,10 @@ fn a_small_value_takes_one_plain_collective(world: &Group) -> Result<()> {
         post.all_to_all(&[7_u8; 2])?;
         Ok(())
     };
-    // Each is traced as the user's call, and then as the group's.
+    // A plain collective would be traced after the user's call.
     let lines = events(|| (), work)?;
     let names = lines.iter().filter_map(|line| line.split(' ').nth(1)?.strip_prefix("operation="));
-    let due = ["gather", "all_gather", "scatter", "all_to_all"].map(|name| [name; 2]);
-    assert_eq!(names.collect::<Vec<_>>(), due.as_flattened());
+    assert_eq!(names.collect::<Vec<_>>(), ["gather", "all_gather", "scatter", "all_to_all"]);
     assert_eq!(post.counters().two_phase_sent(), 0);
     Ok(())
 }

@@ -128,11 +128,8 @@ impl<R> Future for PendingCollective<R> {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let operation = self.operation.resume()?;
-        if self.test() {
-            return Poll::Ready(self.take(&operation));
-        }
-        context.waker().wake_by_ref();
-        Poll::Pending
+        let is_done = operation.poll_future(context, |_| self.outcome.is_done.get().then_some(()));
+        is_done.map(|()| self.take(&operation))
     }
 }
 

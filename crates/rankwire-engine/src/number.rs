@@ -8,7 +8,7 @@ use rankwire_layout::Plain;
 ///
 /// At every length, and on an unchecked handle too:
 ///
-/// - All ranks of an all-reduce get the same bits. A NaN among those is the constant `NAN`.
+/// - All ranks of an all-reduce get the same bits. A NaN among those is the processor's own.
 /// - Integer sums and products wrap.
 /// - A NaN wins a minimum or a maximum, and -0.0 is less than 0.0.
 ///
@@ -95,7 +95,8 @@ pub(crate) mod sealed {
         /// Whether every MPI's own `op` gives the results of `apply`.
         fn suits_mpi(op: Op) -> bool;
 
-        /// Gives all NaNs the same bits. Which of two a sum keeps depends on their order.
+        /// Gives all NaNs the bits that the processor gives to inf - inf, so that arithmetic keeps
+        /// them alike. Which of two different ones a sum keeps depends on their order.
         #[inline]
         fn unify_nans(_: &mut [Self]) {}
     }
@@ -227,12 +228,9 @@ scalars!(f32, f64 => {
 
     #[inline]
     fn unify_nans(values: &mut [Self]) {
-        // A sum is NaN if a term is, and independent sums are the fastest way through long data.
-        let (rows, rest) = values.as_chunks::<{ 128 / size_of::<Self>() }>();
-        let sums = rows.iter().copied().reduce(|sums, row| std::array::from_fn(|at| sums[at] + row[at]));
-        let has_nan = |values: &[Self]| values.iter().fold(false, |any, value| any | value.is_nan());
-        if has_nan(rest) || sums.is_some_and(|sums| has_nan(&sums)) {
-            values.iter_mut().filter(|value| value.is_nan()).for_each(|nan| *nan = Self::NAN);
+        if any(values, Self::is_nan) {
+            let own = std::hint::black_box(Self::INFINITY) - Self::INFINITY;
+            values.iter_mut().filter(|value| value.is_nan()).for_each(|nan| *nan = own);
         }
     }
 });
@@ -299,3 +297,26 @@ reals!(f32, f64 => |value| {
     let bits = (value as f64).to_bits();
     (!value.is_nan()).then_some(if value.is_sign_negative() { !bits } else { bits | 1 << 63 })
 });
+
+/// Whether `test` holds for one of the `values`, at the speed of the cache.
+#[inline]
+fn any<S: Copy>(values: &[S], test: impl Fn(S) -> bool + Copy) -> bool {
+    /// One vector instruction tests both halves for NaN.
+    #[inline(always)]
+    fn in_halves<S: Copy>(values: &[S], test: impl Fn(S) -> bool) -> bool {
+        let (front, back) = values.split_at(values.len() / 2);
+        let masks = front.iter().zip(back).map(|(&a, &b)| if test(a) | test(b) { !0 } else { 0 });
+        masks.fold(0_u64, |any, mask| any | mask) != 0 || back.last().is_some_and(|&b| test(b))
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    if values.len() >= 64 && is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<S: Copy>(values: &[S], test: impl Fn(S) -> bool) -> bool {
+            in_halves(values, test)
+        }
+        // SAFETY: the processor has the feature.
+        return unsafe { with_avx2(values, test) };
+    }
+    in_halves(values, test)
+}

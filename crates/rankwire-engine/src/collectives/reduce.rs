@@ -219,10 +219,17 @@ impl<T: Number> Collective for Reduce<'_, T> {
         let (datatype, operator) =
             (Datatype::of_shape(T::Item::SHAPE)?, Operator::of::<T>(self.op)?);
         let items = items_mut::<T, T::Item>(self.data);
+        // Arithmetic keeps NaNs alike, and the terms are more likely in the cache than the results.
+        let unifies_terms = self.reduction == Reduction::ToAll && T::Item::suits_mpi(self.op);
+        if unifies_terms {
+            Scalar::unify_nans(items);
+        }
         let (start, len, spare) = (items.as_mut_ptr().cast(), items.len(), &mut scratch.input);
         // SAFETY: the members have agreed on the call, the type and the length.
         unsafe { calls.reduce(self.reduction, start, len, &datatype, &operator, spare) }.await?;
-        self.finish(calls.comm.rank);
+        if !unifies_terms {
+            self.finish(calls.comm.rank);
+        }
         Ok(())
     }
 }

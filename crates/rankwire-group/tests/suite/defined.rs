@@ -1,5 +1,7 @@
 //! Results that are the same at every length, on every path and on every rank.
 
+use std::hint::black_box;
+
 use anyhow::Result;
 use rankwire_group::layout::as_bytes;
 use rankwire_group::{ErrorKind, Group, Number, Op};
@@ -30,10 +32,11 @@ fn on_every_path<T: Number>(world: &Group, own: T, op: Op) -> Result<Vec<u8>> {
 #[mpi_test(ranks = 2.., timeout = 120)]
 fn a_nan_wins_and_has_the_same_bits_everywhere(world: &Group) -> Result<()> {
     let (rank, size) = (world.rank()?, world.size());
+    let (nan, short_nan) = (black_box(0.0) * f64::INFINITY, black_box(0.0) * f32::INFINITY);
     for holder in [0, size / 2, size - 1] {
-        let own = if rank == holder { -f64::NAN } else { rank as f64 };
+        let own = if rank == holder { -nan } else { rank as f64 };
         for op in [Op::Min, Op::Max] {
-            assert_eq!(on_every_path(world, own, op)?, f64::NAN.to_ne_bytes());
+            assert_eq!(on_every_path(world, own, op)?, nan.to_ne_bytes());
         }
         let mut scanned = vec![own as f32; 2000];
         world.scan(&mut scanned, Op::Max)?;
@@ -43,7 +46,16 @@ fn a_nan_wins_and_has_the_same_bits_everywhere(world: &Group) -> Result<()> {
         assert!(rank < size - 1 || reduced.iter().all(|value| value.is_nan()));
     }
     let marked = f32::from_bits(f32::NAN.to_bits() + rank as u32);
-    assert_eq!(on_every_path(world, marked, Op::Sum)?, f32::NAN.to_ne_bytes());
+    assert_eq!(on_every_path(world, marked, Op::Sum)?, short_nan.to_ne_bytes());
+    // The NaN of one rank meets the one that the others' terms make.
+    let infinite = [marked, f32::INFINITY, f32::NEG_INFINITY][rank % 3];
+    assert_eq!(on_every_path(world, infinite, Op::Sum)?, short_nan.to_ne_bytes());
+    for (len, at) in [(1, 0), (7, 3), (7, 6), (2001, 0), (2001, 1000), (2001, 2000)] {
+        let mut sums = vec![1.0; len];
+        sums[at] = marked;
+        world.all_reduce(&mut sums, Op::Sum)?;
+        assert_eq!(sums[at].to_bits(), short_nan.to_bits(), "{at} of {len}");
+    }
     let zero = if rank == 1 { -0.0 } else { 0.0_f64 };
     assert_eq!(on_every_path(world, zero, Op::Min)?, (-0.0_f64).to_ne_bytes());
     assert_eq!(on_every_path(world, -zero, Op::Max)?, 0.0_f64.to_ne_bytes());

@@ -130,16 +130,18 @@ impl Operation<'_> {
         let end =
             |parts: usize| (len as u128 * parts.min(fillers) as u128 / fillers as u128) as usize;
         let range = |position: usize| end(position)..end(position + 1);
-        let filled = made.map(HostTable).and_then(|mut table| {
-            if position < fillers {
+        // A table whose filling fails is kept until the agreement, as others may yet attach it.
+        let mut made = made.map(HostTable);
+        let filled = match &mut made {
+            Ok(table) if position < fillers => {
                 // SAFETY: the elements are zeros, and no other rank uses these before the agreement.
                 let part = unsafe { &mut *table.part(range(position)) };
-                refuse_calls(|| fill(end(position), part))?;
+                refuse_calls(|| fill(end(position), part))
             }
-            Ok(table)
-        });
-        agree(&mut self, stage("filled"), filled.as_ref().map(drop))?;
-        let mut table = self.check(filled.map_err(ErrorKind::InvalidArgument))?;
+            made => made.as_ref().map(drop).map_err(String::clone),
+        };
+        agree(&mut self, stage("filled"), filled.as_ref().copied())?;
+        let mut table = self.check(made.map_err(ErrorKind::InvalidArgument))?;
         match &mut table.0 {
             Memory::Shared(mapping) => mapping.close(),
             Memory::Own(_) => self.exchange_parts(&mut table, &local, position, range),

@@ -78,6 +78,11 @@ fn a_table_that_cannot_be_made_is_one_error_on_all(world: &Group) -> Result<()> 
         );
     }
     assert_all_fail(world, world.share_on_host(rank.min(1), unfilled), "share_on_host(0 x f64)");
+    // The others on its host attach the table of a rank that has failed.
+    let failing = |_: usize, _: &mut [f64]| if rank == 0 { Err("no input") } else { Ok(()) };
+    for _ in 0..100 {
+        assert_all_fail(world, world.share_on_host(9, failing), "on rank 0: no input");
+    }
     let talking = |_: usize, _: &mut [f64]| if rank == 1 { world.barrier() } else { Ok(()) };
     assert_all_fail(
         world,

@@ -1,6 +1,7 @@
 //! The suite `collective`: a shared file on its default options against collective MPI-IO.
 
 mod method;
+mod npy;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -52,7 +53,7 @@ fn main() -> ExitCode {
                 measure(suite, &mut beds, &case, operation, target)?;
             }
         }
-        Ok(())
+        npy::measure(suite)
     })
 }
 

@@ -261,6 +261,9 @@ impl engine::Server for Server<'_> {
             self.conclude(key);
             replied = true;
         }
+        if self.awaiting_room.is_empty() && self.awaiting_flush.is_empty() {
+            return replied;
+        }
         let has_room = |(dest, _): &mut (usize, Answer)| self.endpoint.sends.has_room(*dest);
         let with_room = self.awaiting_room.extract_if(.., has_room).map(|(_, answer)| answer);
         for answer in with_room.chain(self.awaiting_flush.drain(..)) {

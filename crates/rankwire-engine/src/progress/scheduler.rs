@@ -84,7 +84,11 @@ impl Scheduler {
             self.advance(Priority::Background, 1);
         }
         if !self.woken.borrow().is_empty() {
-            self.woken.take().into_iter().for_each(Waker::wake);
+            let mut woken = self.woken.take();
+            woken.drain(..).for_each(Waker::wake);
+            // Keeps the memory, and any waker that those have added.
+            woken.append(&mut self.woken.borrow_mut());
+            self.woken.replace(woken);
         }
     }
 

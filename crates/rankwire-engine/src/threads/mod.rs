@@ -1,15 +1,10 @@
 //! MPI's thread as a server of other threads. They push jobs onto a queue, and wait for replies.
 //!
-//! The queue and the reply are all that the threads share. Their tests run under `loom`:
-//!
-//! ```text
-//! RUSTFLAGS="--cfg loom" cargo test -p rankwire-engine --lib --target-dir target/loom threads::
-//! ```
+//! The queue and the reply are all that the threads share. `tests/interleavings.rs` builds their
+//! files on `loom`, with a `sync` of its own.
 
+mod pace;
 pub(crate) mod queue;
 pub(crate) mod reply;
 pub(crate) mod serve;
 mod sync;
-
-#[cfg(all(test, loom))]
-mod tests;

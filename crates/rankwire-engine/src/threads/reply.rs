@@ -5,10 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use super::sync::{AtomicBool, Condvar, Mutex, lock};
-
-/// How long a thread yields its core before it sleeps. To be woken takes several microseconds.
-const YIELDING: Duration = Duration::from_micros(if cfg!(loom) { 0 } else { 50 });
+use super::sync::{AtomicBool, Condvar, Mutex, YIELDING, lock};
 
 /// The outcome of one job. The server may change it until it has been taken.
 #[derive(Debug)]

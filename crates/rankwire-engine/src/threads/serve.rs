@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::pace::{Pace, Pause, Turn};
 use super::queue::JobQueue;
 use crate::error::{Error, ErrorKind};
 use crate::lifecycle::failure;
@@ -15,10 +16,6 @@ use crate::progress::wait::{self, uninterrupted};
 
 /// The usual stack of a main thread, on which the closure's code would otherwise run.
 const STACK: usize = 8 << 20;
-/// How long after its last work the server only yields its core, which the other threads may share.
-const YIELDING: Duration = Duration::from_micros(200);
-/// After that it sleeps for a quarter of the time that it has been idle, up to this.
-const LONGEST_SLEEP: Duration = Duration::from_micros(700);
 /// A step that takes this long has moved a piece of a transfer, which MPI does not report.
 const BUSY_STEP: Duration = Duration::from_micros(20);
 const REVIEW_EVERY: Duration = Duration::from_millis(50);
@@ -99,35 +96,40 @@ fn text_of(panic: &dyn Any) -> &str {
 
 fn run<S: Server>(queue: &JobQueue<S::Job>, server: &mut S) {
     let mut jobs: Vec<S::Job> = Vec::new();
-    let (mut worked_at, mut reviewed_at) = (Instant::now(), Instant::now());
-    let mut has_moved_lately = false;
+    let (epoch, mut pace) = (Instant::now(), Pace::default());
+    let (mut start, mut reviewed_at) = (Duration::ZERO, Duration::ZERO);
+    let (mut has_slept, mut has_moved_lately) = (false, false);
     loop {
-        let (is_open, start) = (queue.take(&mut jobs), Instant::now());
-        let mut worked = !jobs.is_empty();
+        let is_open = queue.take(&mut jobs);
+        let had_jobs = !jobs.is_empty();
         jobs.drain(..).for_each(|job| server.start(job));
         let (has_moved, has_transfers) = process::with(|process| {
             process.scheduler.step(true);
-            // The first probe can miss a message that has arrived, and the next turn may be far off.
-            process.scheduler.step(false);
+            if has_slept {
+                // The first probe can miss a message that has arrived, and the next turn is far off.
+                process.scheduler.step(false);
+            }
             (process.was_active.replace(false), process.scheduler.has_transfers())
         });
-        let now = Instant::now();
-        worked |= server.reply() || has_moved || has_transfers && now - start >= BUSY_STEP;
+        let has_replied = server.reply();
         if !is_open {
             return process::note_activity();
         }
+        let now = epoch.elapsed();
         has_moved_lately |= has_moved;
-        if worked {
-            worked_at = now;
-        }
         if now - reviewed_at >= REVIEW_EVERY {
             review(server, std::mem::take(&mut has_moved_lately));
             reviewed_at = now;
         }
-        match now - worked_at {
-            idle if idle < YIELDING => thread::yield_now(),
-            idle => queue.sleep(LONGEST_SLEEP.min(idle / 4)),
+        let has_worked = had_jobs || has_moved || has_transfers && now - start >= BUSY_STEP;
+        let pause = pace.after(now, Turn { has_worked, has_replied, has_transfers });
+        match pause {
+            Pause::None => {}
+            Pause::Yield => thread::yield_now(),
+            Pause::Sleep(longest) => queue.sleep(longest),
         }
+        has_slept = matches!(pause, Pause::Sleep(_));
+        start = if pause == Pause::None { now } else { pace.resume(epoch.elapsed()) };
     }
 }
 

@@ -1,11 +1,11 @@
-//! The primitives of the standard library, or their models.
+//! What the queue and the reply wait with. Their tests put models in its place.
 
 use std::sync::PoisonError;
-#[cfg(not(loom))]
 pub(super) use std::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
+use std::time::Duration;
 
-#[cfg(loom)]
-pub(super) use loom::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
+/// How long a thread yields its core before it sleeps. To be woken takes several microseconds.
+pub(super) const YIELDING: Duration = Duration::from_micros(50);
 
 /// No code that can panic runs under these locks.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,5 +1,5 @@
-//! Every interleaving of the queue and the reply. No timeout passes under `loom`, so a lost wake-up
-//! is a deadlock.
+//! The queue and the reply between threads, under `loom`, which tries their interleavings and orders
+//! of memory. No timeout passes there, so a lost wake-up is a deadlock.
 
 use std::sync::Arc;
 use std::task::{Wake, Waker};
@@ -8,8 +8,26 @@ use std::time::Duration;
 use loom::sync::Notify;
 use loom::thread;
 
-use super::queue::JobQueue;
-use super::reply::Reply;
+use crate::queue::JobQueue;
+use crate::reply::Reply;
+
+#[path = "../src/threads/queue.rs"]
+mod queue;
+#[path = "../src/threads/reply.rs"]
+#[expect(dead_code, reason = "what the watchdog asks orders nothing")]
+mod reply;
+
+/// The models of what those two take from the standard library.
+mod sync {
+    pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard, atomic::AtomicBool};
+
+    /// A model cannot repeat a loop that the clock ends.
+    pub(crate) const YIELDING: std::time::Duration = std::time::Duration::ZERO;
+
+    pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+        mutex.lock().unwrap()
+    }
+}
 
 fn model(test: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();

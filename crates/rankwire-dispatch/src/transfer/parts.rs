@@ -1,6 +1,7 @@
 //! The parts of one body that are in flight.
 
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use rankwire_engine::Request;
 
@@ -29,5 +30,42 @@ impl PartsInFlight {
                 Some(_) => return false,
             }
         }
+    }
+}
+
+/// One call's work on a body. On a host, MPI copies a part within the call that posts its receive. So
+/// a long body is taken in turns, between which timeouts and other messages are attended to.
+#[derive(Debug, Default)]
+pub(super) struct Turn {
+    /// The bytes posted since the clock was last read.
+    bytes: usize,
+    start: Option<Instant>,
+    is_over: bool,
+}
+
+impl Turn {
+    const LONGEST: Duration = Duration::from_micros(500);
+    const BYTES_PER_READING: usize = 256 << 10;
+
+    /// Counts a part that is about to be posted.
+    pub(super) fn count(&mut self, len: usize) {
+        self.bytes += len;
+        if self.bytes >= Self::BYTES_PER_READING {
+            self.start.get_or_insert_with(Instant::now);
+        }
+    }
+
+    /// Whether the next part must wait for the next turn.
+    pub(super) fn is_over(&mut self) -> bool {
+        if self.bytes >= Self::BYTES_PER_READING {
+            self.bytes = 0;
+            self.is_over = self.start.is_some_and(|start| start.elapsed() > Self::LONGEST);
+        }
+        self.is_over
+    }
+
+    /// Whether [`is_over`](Self::is_over) has said so.
+    pub(super) fn was_cut_short(&self) -> bool {
+        self.is_over
     }
 }

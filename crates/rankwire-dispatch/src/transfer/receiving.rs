@@ -14,7 +14,7 @@ use rankwire_engine::{
 
 use super::head::{Handover, Landed, MatchedHead};
 use super::link::Link;
-use super::parts::PartsInFlight;
+use super::parts::{PartsInFlight, Turn};
 use super::target::Target;
 use crate::protocol::backlog::Meter;
 use crate::protocol::grants::Grants;
@@ -428,12 +428,18 @@ impl Body {
         link: &Link,
         mut next_part: impl FnMut() -> Option<*mut [u8]>,
     ) -> bool {
-        self.parts.advance(PARTS_IN_FLIGHT, || {
+        let mut turn = Turn::default();
+        let is_idle = self.parts.advance(PARTS_IN_FLIGHT, || {
+            if turn.is_over() {
+                return None;
+            }
             let (tag, part) = (self.ticket?.number(), next_part()?);
             self.left -= part.len();
+            turn.count(part.len());
             // SAFETY: the sender cuts by the same lengths, so its part is exactly this long.
             Some(unsafe { link.side.start_receive(self.source, tag, part) })
-        })
+        });
+        is_idle && !turn.was_cut_short()
     }
 }
 

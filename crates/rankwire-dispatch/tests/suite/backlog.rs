@@ -101,3 +101,10 @@ fn members_must_agree_on_the_bound(world: &Group) -> Result<()> {
     assert!(error.to_string().contains("backlog 4096"), "{error}");
     Ok(())
 }
+
+#[mpi_test(ranks = 2, should_fail = ["stalled for 500ms in group \"all\", send, for rank"])]
+fn ranks_that_both_send_past_the_bound_first_report_their_stall(world: &Group) -> Result<()> {
+    let post = Dispatcher::with_options(world, Options::new().with_backlog(4096))?;
+    world.set_stall_abort(Some(Duration::from_millis(500)));
+    (0..100).try_for_each(|serial: u64| Ok(post.send(1 - post.rank(), 0, &serial)?))
+}

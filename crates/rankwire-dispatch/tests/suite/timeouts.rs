@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rankwire_dispatch::codec::{self, Decode, Encode};
 use rankwire_dispatch::group::{self, Group, Source, Tag};
-use rankwire_dispatch::{Dispatcher, ErrorKind, MessageList};
+use rankwire_dispatch::{Dispatcher, ErrorKind, MessageList, Options};
 use rankwire_test::mpi_test;
 
 use crate::flags::{LONG, compute_until, is_raised, raise};
-use crate::samples::{Form, SMALL, Stamped, refusal, short_parts};
+use crate::samples::{Form, MIB, SMALL, Stamped, bytes, refusal, short_parts};
 
 const BRIEF: Duration = Duration::from_millis(100);
 /// In short parts, only the start of these moves while their sender computes.
@@ -95,6 +95,27 @@ fn a_message_that_was_put_back_and_never_received_is_reported(world: &Group) -> 
         assert!(post.recv_timeout::<Stamped>(0, 3, BRIEF)?.is_none());
         raise("timed out");
     }
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn a_long_body_that_could_be_copied_at_once_does_not_hold_up_a_timeout(
+    world: &Group,
+) -> Result<()> {
+    // All its parts are eager, so on a host MPI copies each when its receive is posted.
+    let post = Dispatcher::with_options(world, Options::new().with_part(MIB / 2))?;
+    let long = bytes(0, 128 * MIB);
+    if post.rank() == 0 {
+        let send = post.isend(1, 0, long)?;
+        raise("sent");
+        assert!(compute_until("timed out", LONG));
+        return Ok(send.wait().map(drop)?);
+    }
+    let_send(&post, "sent")?;
+    post.probe(0, 0)?;
+    assert!(post.recv_timeout::<Vec<u8>>(0, 0, Duration::ZERO)?.is_none());
+    raise("timed out");
+    assert!(post.recv::<Vec<u8>>(0, 0)?.0 == long);
     Ok(())
 }
 

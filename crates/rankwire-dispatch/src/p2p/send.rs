@@ -96,16 +96,16 @@ impl Dispatcher {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn send_encoded(&self, operation: &Operation<'_>, dest: usize, tag: u32, encoded: Encoded<'_>) {
         let link = &self.endpoint.link;
         if encoded.body_left() > 0 || !self.endpoint.sends.is_clear(dest) {
             return self.send_in_phases(operation, SendMode::Standard, dest, tag, encoded);
         }
-        link.tally.sent(encoded.payload_len(), false);
         // SAFETY: the wait neither returns nor unwinds before the request is done.
         let request = unsafe { link.send_head(dest, tag, encoded.head()) };
         operation.finish(&request);
+        link.tally.sent(encoded.payload_len(), false);
         link.recycle(encoded);
     }
 

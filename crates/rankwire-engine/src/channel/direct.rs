@@ -107,7 +107,8 @@ impl Mailbox {
         // SAFETY: by the caller's promise. The wait neither returns nor unwinds before the end.
         let request = unsafe { self.comm.start_receive(source, tag, room) }.or_fail();
         let mut receive = Cancellable::new(request);
-        let status = wait(awaited, |waited| receive.poll(waited != Waited::Briefly))?;
+        wait(awaited, |waited| receive.poll(waited != Waited::Briefly).then_some(()));
+        let status = receive.outcome()?;
         (!self.count_match(status)).then_some(status)
     }
 }

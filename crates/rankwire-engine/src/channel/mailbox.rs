@@ -102,7 +102,7 @@ impl Mailbox {
     /// # Safety
     ///
     /// `data` stays valid and unchanged until the request is done.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn start_send<T: Element>(
         &self,
         dest: usize,

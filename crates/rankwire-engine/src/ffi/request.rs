@@ -18,7 +18,7 @@ pub(crate) struct Status {
 }
 
 impl Status {
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(status: &ffi::MPI_Status) -> Result<Self, MpiError> {
         let mut count = 0;
         // SAFETY: MPI is running, since it has just filled the status.
@@ -101,9 +101,10 @@ impl Request {
 }
 
 /// A receive that can be taken back.
-#[derive(Debug)]
 pub(crate) struct Cancellable {
     request: Request,
+    /// MPI writes it in place. A copy so soon after would stall the processor on every message.
+    status: ffi::MPI_Status,
     has_waited: bool,
     cancelling: bool,
 }
@@ -111,33 +112,37 @@ pub(crate) struct Cancellable {
 impl Cancellable {
     #[inline]
     pub(crate) fn new(receive: Request) -> Self {
-        Self { request: receive, has_waited: false, cancelling: false }
+        // SAFETY: a status is integers.
+        let status = unsafe { std::mem::zeroed() };
+        Self { request: receive, status, has_waited: false, cancelling: false }
     }
 
-    /// Tests it, and then asks MPI to `cancel` it. The result is `None` if that came in time.
+    /// Whether it is done. If not, asks MPI to `cancel` it.
     #[inline]
-    pub(crate) fn poll(&mut self, cancel: bool) -> Option<Option<Status>> {
+    pub(crate) fn poll(&mut self, cancel: bool) -> bool {
         // A receive that has had to wait has no backlog behind it, and can take the faster test.
-        let status = match std::mem::replace(&mut self.has_waited, true) {
-            false => self.request.test_receive(),
-            true => {
-                let mut status = MaybeUninit::<ffi::MPI_Status>::zeroed();
-                // SAFETY: a status is integers.
-                self.request.test_into(status.as_mut_ptr()).then(|| unsafe { status.assume_init() })
-            }
+        let is_done = match std::mem::replace(&mut self.has_waited, true) {
+            false => self.request.test_receive().map(|status| self.status = status).is_some(),
+            true => self.request.test_into(&mut self.status),
         };
-        let Some(status) = status else {
-            if cancel && !std::mem::replace(&mut self.cancelling, true) {
-                // SAFETY: the request is active.
-                unsafe { call!(MPI_Cancel(&mut self.request.raw.get()?)) }.or_fail();
-            }
-            return None;
-        };
+        if cancel
+            && let Some(mut raw) = self.request.raw.get()
+            && !std::mem::replace(&mut self.cancelling, true)
+        {
+            // SAFETY: the request is active.
+            unsafe { call!(MPI_Cancel(&mut raw)) }.or_fail();
+        }
+        is_done
+    }
+
+    /// The message of a receive that is done, unless it was cancelled in time.
+    #[inline(always)]
+    pub(crate) fn outcome(&self) -> Option<Status> {
         let mut cancelled = 0;
         if self.cancelling {
-            // SAFETY: MPI has just filled the status.
-            unsafe { call!(MPI_Test_cancelled(&status, &mut cancelled)) }.or_fail();
+            // SAFETY: MPI has filled the status.
+            unsafe { call!(MPI_Test_cancelled(&self.status, &mut cancelled)) }.or_fail();
         }
-        Some((cancelled == 0).then(|| Status::read(&status).or_fail()))
+        if cancelled == 0 { Some(Status::read(&self.status).or_fail()) } else { None }
     }
 }

@@ -36,16 +36,17 @@ impl Span {
     #[inline(always)]
     fn new(start: *const u8, count: usize, datatype: Datatype) -> Self {
         let address = address(start, count == 0);
-        match c_int::try_from(count) {
-            Ok(count) => Self { address, count, datatype },
-            Err(_) => Self::wide(address, count, datatype.clone()),
-        }
+        let (count, datatype) = match c_int::try_from(count) {
+            Ok(count) => (count, datatype),
+            Err(_) => (1, Self::wide(count, datatype.clone())),
+        };
+        Self { address, count, datatype }
     }
 
-    /// It gives no `Result`, whose unwrapping would cost every short message a copy of its span.
+    /// It gives no `Result` and no span, which would cost every short message a copy of its own.
     #[cold]
-    fn wide(address: *mut c_void, count: usize, item: Datatype) -> Self {
-        Self { address, count: 1, datatype: item.repeated(count).or_fail() }
+    fn wide(count: usize, item: Datatype) -> Datatype {
+        item.repeated(count).or_fail()
     }
 }
 

@@ -1,24 +1,21 @@
-//! An event pipeline. Rank 0 feeds events to the other ranks on demand, and takes their results
-//! from whichever is done first. Some events lack a product, and some are filtered out.
+//! An event pipeline with several streams on each rank. Those of rank 0 read events, their twins on
+//! the other ranks analyse them, and rank 0 takes the results in the order of the events. Some events
+//! lack a product, and some are filtered out.
 //!
 //! ```text
 //! cargo build --release --example pipeline
 //! mpiexec -n 3 target/release/examples/pipeline
 //! ```
 
-use std::collections::VecDeque;
+use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use rankwire::prelude::*;
 
 const EVENT_COUNT: u64 = 1000;
-/// Each worker has its next event on the way while it works on one.
-const EVENTS_PER_WORKER: usize = 2;
-
+/// Each stream is a thread on every rank, and its number is the tag of its events and results.
+const STREAMS: u32 = 4;
 const SOURCE: usize = 0;
-const EVENTS: u32 = 1;
-const RESULTS: u32 = 2;
-const STOP: u32 = 3;
 
 #[derive(Encode, Decode)]
 struct Track {
@@ -35,6 +32,9 @@ struct Event {
     gain: Option<f32>,
 }
 
+/// `None` ends a stream.
+type Next = Option<Filtered<Event>>;
+
 #[derive(Debug, PartialEq, Encode, Decode)]
 enum Outcome {
     Skipped,
@@ -49,9 +49,19 @@ pub(crate) fn pipeline(world: &Group) -> Result<()> {
     ensure!(world.size() > 1, "a source needs a worker: start this with `mpiexec -n 2` or more");
     let post = Dispatcher::new(world)?;
     let timers = Timers::new();
-    match post.rank() {
-        SOURCE => check(&timers.time("feed", || feed(&post))?)?,
-        _ => work(&post, &timers)?,
+    // This thread makes the MPI calls, and any other communicates through `shared`.
+    post.serve(|shared| match shared.rank() {
+        SOURCE => {
+            let own = shared.clone();
+            let output = thread::spawn(move || take_results(&own));
+            on_streams(|stream| feed(shared, stream, &timers))?;
+            output.join().map_err(|_| anyhow!("the output has panicked"))?
+        }
+        _ => on_streams(|stream| work(shared, stream, &timers)),
+    })??;
+    if post.rank() == SOURCE {
+        let sent = post.counters();
+        println!("sent {} bytes, the largest event {}", sent.bytes_sent(), sent.largest_message());
     }
     let mut report = Report::new(world, SOURCE)?;
     report.add_timers(&timers)?;
@@ -59,39 +69,55 @@ pub(crate) fn pipeline(world: &Group) -> Result<()> {
     Ok(())
 }
 
-/// Returns each event's number with its outcome, in the order in which they came back.
-fn feed(post: &Dispatcher) -> Result<Vec<(u64, Outcome)>> {
-    let mut numbers = 0..EVENT_COUNT;
-    // A worker answers in order, so its oldest event is the one that a result belongs to.
-    let mut assigned = vec![VecDeque::new(); post.size()];
-    let mut demand: Vec<usize> = (1..post.size()).collect::<Vec<_>>().repeat(EVENTS_PER_WORKER);
-    let mut outcomes = Vec::new();
-    while outcomes.len() < EVENT_COUNT as usize {
-        for (worker, number) in demand.drain(..).zip(&mut numbers) {
-            // The send owns the event, and goes on without its handle.
-            drop(post.isend(worker, EVENTS, read_event(number))?);
-            assigned[worker].push_back(number);
-        }
-        let (outcome, envelope) = post.recv::<Outcome>(Source::Any, RESULTS)?;
-        let number = assigned[envelope.source()].pop_front().context("a result for no event")?;
-        outcomes.push((number, outcome));
-        demand.push(envelope.source());
-    }
-    for worker in 1..post.size() {
-        post.send(worker, STOP, &())?;
-    }
-    let sent = post.counters();
-    println!("sent {} bytes, the largest event {}", sent.bytes_sent(), sent.largest_message());
-    Ok(outcomes)
+fn on_streams(run: impl Fn(u32) -> Result<()> + Sync) -> Result<()> {
+    thread::scope(|scope| {
+        let run = &run;
+        let streams: Vec<_> = (0..STREAMS).map(|stream| scope.spawn(move || run(stream))).collect();
+        streams.into_iter().try_for_each(|stream| stream.join().expect("a stream has panicked"))
+    })
 }
 
-fn work(post: &Dispatcher, timers: &Timers) -> Result<()> {
-    let mut event = Filtered::Out;
-    while timers.time("wait", || post.probe(SOURCE, Tag::Any))?.tag() == EVENTS {
-        post.recv_into(&mut event, SOURCE, EVENTS)?;
-        post.send(SOURCE, RESULTS, &timers.time("analyse", || analyse(&event)))?;
+/// The rank and the stream that analyse an event.
+fn route(number: u64, ranks: usize) -> (usize, u32) {
+    let (turn, stream) = (number / u64::from(STREAMS), number % u64::from(STREAMS));
+    (1 + turn as usize % (ranks - 1), stream as u32)
+}
+
+fn feed(shared: &SharedDispatcher, stream: u32, timers: &Timers) -> Result<()> {
+    for number in (stream.into()..EVENT_COUNT).step_by(STREAMS as usize) {
+        let (worker, _) = route(number, shared.size());
+        let event: Next = Some(timers.time("read", || read_event(number)));
+        // It returns once the worker has asked for the event, so reading never runs far ahead.
+        timers.time("wait", || shared.ssend(worker, stream, &event))?;
     }
-    post.recv::<()>(SOURCE, STOP)?;
+    (1..shared.size()).try_for_each(|worker| Ok(shared.send(worker, stream, &Next::None)?))
+}
+
+fn work(shared: &SharedDispatcher, stream: u32, timers: &Timers) -> Result<()> {
+    let mut next = shared.irecv::<Next>(SOURCE, stream)?;
+    while let (Some(event), _) = timers.time("wait", || next.wait())? {
+        // The next event arrives while this one is analysed.
+        next = shared.irecv(SOURCE, stream)?;
+        shared.send(SOURCE, stream, &timers.time("analyse", || analyse(&event)))?;
+    }
+    Ok(())
+}
+
+/// Stands for the output, and compares every result with what one process finds alone. Those of a
+/// stream arrive in the order sent, and early ones wait until they are asked for.
+fn take_results(shared: &SharedDispatcher) -> Result<()> {
+    let (mut skipped, mut uncalibrated) = (0, 0);
+    for number in 0..EVENT_COUNT {
+        let (worker, stream) = route(number, shared.size());
+        let (outcome, _) = shared.recv::<Outcome>(worker, stream)?;
+        let expected = analyse(&read_event(number));
+        ensure!(outcome == expected, "event {number} gave {outcome:?}, not {expected:?}");
+        skipped += usize::from(outcome == Outcome::Skipped);
+        uncalibrated += usize::from(matches!(outcome, Outcome::Measured { calibrated: false, .. }));
+    }
+    println!(
+        "all {EVENT_COUNT} results are right: {skipped} events filtered, {uncalibrated} without a gain"
+    );
     Ok(())
 }
 
@@ -121,20 +147,4 @@ fn analyse(event: &Filtered<Event>) -> Outcome {
         energy: adc.iter().map(|&count| f64::from(count * gain.unwrap_or(1.0))).sum(),
         calibrated: gain.is_some(),
     }
-}
-
-/// Compares every outcome with what one process finds alone.
-fn check(outcomes: &[(u64, Outcome)]) -> Result<()> {
-    let (mut skipped, mut uncalibrated) = (0, 0);
-    for (number, outcome) in outcomes {
-        let expected = analyse(&read_event(*number));
-        ensure!(*outcome == expected, "event {number} gave {outcome:?}, not {expected:?}");
-        skipped += usize::from(*outcome == Outcome::Skipped);
-        uncalibrated += usize::from(matches!(outcome, Outcome::Measured { calibrated: false, .. }));
-    }
-    let count = outcomes.len();
-    println!(
-        "all {count} results are right: {skipped} events filtered, {uncalibrated} without a gain"
-    );
-    Ok(())
 }

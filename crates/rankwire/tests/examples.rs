@@ -110,6 +110,6 @@ fn the_mpi_crate_and_rankwire_gather_the_same(world: &Group) -> Result<()> {
         assert_eq!(output.count("all 1000 results are right: 143 events filtered, 286 without a gain"), 1);
     },
 )]
-fn the_pipeline_gets_every_result_back(world: &Group) -> Result<()> {
+fn the_pipeline_gets_every_result_back_in_order(world: &Group) -> Result<()> {
     pipeline::pipeline(world)
 }

@@ -15,6 +15,7 @@ mod plain;
 mod round;
 mod shifts;
 mod stage;
+mod streams;
 
 use std::fs;
 use std::path::PathBuf;

@@ -6,12 +6,14 @@ use rankwire_dispatch::{Dispatcher, Options};
 
 use crate::items::Padded;
 use crate::stage::Stage;
-use crate::{activities, messages, shifts};
+use crate::{activities, messages, shifts, streams};
 
 /// Every activity once, in a random order.
 pub fn run(stage: &Stage, plan: &mut Rng) -> Result<()> {
     let mut all = activities::SIMPLE.to_vec();
     all.push(("messages", messages::traffic));
+    all.push(("threads", streams::on_threads));
+    all.push(("futures", streams::as_futures));
     all.push(("shift of words", shifts::shift::<u64>));
     all.push(("shift of padded structs", shifts::shift::<Padded>));
     all.push(("new groups", new_groups));
@@ -39,5 +41,10 @@ fn new_groups(stage: &Stage, plan: &mut Rng) -> Result<()> {
     let options = Options::new().with_threshold(1 << plan.u32(8..17));
     let inner = Stage::new(&group, Dispatcher::with_options(&group, options)?, stage.folder)?;
     activities::run(&inner, ("messages", messages::traffic), plan)?;
-    activities::interlude(&inner, plan)
+    activities::interlude(&inner, plan)?;
+
+    // The lists of `traffic` may send more than any bound before they receive. Streams do not.
+    let bounded = Dispatcher::with_options(&group, options.with_backlog(1 << plan.u32(..20)))?;
+    let inner = Stage::new(&group, bounded, stage.folder)?;
+    activities::run(&inner, ("one stream under a bound", streams::on_one_stream), plan)
 }

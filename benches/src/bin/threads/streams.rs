@@ -17,10 +17,11 @@ type Buffers = [Vec<u64>; STREAMS];
 
 pub fn measure(suite: &Suite<'_>, post: &Dispatcher, peer: usize) -> Result<()> {
     let serves = post.rank() < peer;
-    let peers = [
-        ("mpi", Bare::new(suite.world(), peer, Wait::Blocking)?),
-        ("mpi-yielding", Bare::new(suite.world(), peer, Wait::Yielding)?),
-    ];
+    let mut peers = vec![("mpi", Bare::new(suite.world(), peer, Wait::Yielding)?)];
+    // With fewer cores, each blocking call spins until the kernel's time slice ends.
+    if suite.world().min(thread::available_parallelism()?.get())? >= STREAMS || suite.tiny() {
+        peers.push(("mpi-blocking", Bare::new(suite.world(), peer, Wait::Blocking)?));
+    }
     for (bytes, trips, speedup) in CASES {
         let trips = if suite.tiny() { 2 } else { trips };
         let served: Buffers =

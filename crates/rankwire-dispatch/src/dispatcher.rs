@@ -20,12 +20,27 @@ use crate::transfer::endpoint::Endpoint;
 /// turn among the group's: all members must call both kinds in the same order.
 ///
 /// Clones are the same dispatcher. When the last one is dropped, it closes in the background of
-/// later calls, and warns of messages that nobody received. A drop never blocks. A handle stays on
-/// the thread that started MPI, which can [`serve`](Self::serve) others:
+/// later calls, and warns of messages that nobody received. A drop never blocks.
+///
+/// # Threads
+///
+/// A handle stays on the thread that started MPI. Elsewhere, the compiler says that an `Rc` within it
+/// "cannot be sent" or "cannot be shared between threads safely":
 ///
 /// ```compile_fail,E0277
 /// fn elsewhere(post: rankwire_dispatch::Dispatcher) {
 ///     std::thread::spawn(move || post.send(0, 0, "hello"));
+/// }
+/// ```
+///
+/// Call [`serve`](Self::serve), and give the threads its [`SharedDispatcher`](crate::SharedDispatcher):
+///
+/// ```
+/// fn elsewhere(post: rankwire_dispatch::Dispatcher) -> Result<(), rankwire_dispatch::Error> {
+///     post.serve(|shared| {
+///         let shared = shared.clone();
+///         std::thread::spawn(move || shared.send(0, 0, "hello")).join().unwrap()
+///     })?
 /// }
 /// ```
 ///

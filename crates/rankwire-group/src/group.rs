@@ -12,8 +12,12 @@ use rankwire_engine::{Error, ErrorKind, Handle, Members, RankList};
 /// [`members`](Self::members), and every communication is an [`ErrorKind::NotMember`].
 ///
 /// Clones are the same group. When the last one is dropped, the group closes in the background of
-/// later calls, and warns of messages that nobody received. A drop never blocks. A handle stays on
-/// the thread that started MPI:
+/// later calls, and warns of messages that nobody received. A drop never blocks.
+///
+/// # Threads
+///
+/// A handle stays on the thread that started MPI. Elsewhere, the compiler says that an `Rc` within it
+/// "cannot be sent" or "cannot be shared between threads safely":
 ///
 /// ```compile_fail,E0277
 /// fn elsewhere(world: rankwire_group::Group) {
@@ -26,6 +30,13 @@ use rankwire_engine::{Error, ErrorKind, Handle, Members, RankList};
 ///     std::thread::scope(|scope| drop(scope.spawn(|| world.barrier())));
 /// }
 /// ```
+///
+/// | To | Do |
+/// |---|---|
+/// | Send and receive on other threads | Make a `Dispatcher` of `rankwire-dispatch`. Its `serve` gives a `SharedDispatcher`, which any thread may use |
+/// | Keep pending messages moving while threads compute | Start the threads within [`serve`](Self::serve) |
+/// | Know the rank or the size there | Copy the numbers out first |
+/// | Reduce what threads have computed | Join them, and call the collective on this thread |
 ///
 /// # Errors
 ///

@@ -40,6 +40,7 @@
 //! | Sum with the same bits on any ranks | [`sum_exact`](Group::sum_exact), [`ExactSum`] |
 //! | Move shares | [`broadcast`](Group::broadcast), [`gather`](Group::gather), [`all_gather`](Group::all_gather), [`scatter`](Group::scatter), [`all_to_all`](Group::all_to_all) |
 //! | Collectives without blocking | [`iall_reduce`](Group::iall_reduce) and the others that give a [`PendingCollective`] |
+//! | Talk to other programs of the job | [`run_linked`], [`Link`] |
 //! | Share a host | [`split_by_host`](Group::split_by_host), [`share_on_host`](Group::share_on_host) |
 //!
 //! A method that ends in `_ragged` takes shares of different lengths, and one that ends in `_into`
@@ -78,6 +79,7 @@
 //!
 //! Each operation emits a `tracing` event at level `DEBUG` with the target `rankwire` and the fields
 //! `group`, `operation`, `peer`, `tag`, `element`, `bytes` and [`label`](Group::with_label).
+//! `RANKWIRE_TRACE=1` prints the same with the rank, and needs no subscriber.
 //!
 //! # Features
 //!

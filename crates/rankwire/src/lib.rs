@@ -36,7 +36,7 @@ pub use rankwire_dispatch as dispatch;
 pub use rankwire_file as file;
 pub use rankwire_format as format;
 pub use rankwire_group as group;
-pub use rankwire_group::run;
+pub use rankwire_group::{run, run_linked};
 pub use rankwire_layout as layout;
 pub use rankwire_report as report;
 pub use rankwire_sieve as sieve;
@@ -49,7 +49,7 @@ pub mod prelude {
 
     pub use crate::checkpoint::{Checkpoint, CheckpointWriter};
     pub use crate::codec::{Decode, Encode, Filtered, Products};
-    pub use crate::dispatch::{Dispatcher, MessageList};
+    pub use crate::dispatch::{Dispatcher, MessageList, SharedDispatcher};
     pub use crate::file::SharedFile;
     pub use crate::group::{Envelope, Group, Halo, Op, Ragged, Share, Source, Tag};
     pub use crate::layout::{Block, Element, Layout, Order, Plain, Selection, Slicer};
@@ -63,6 +63,13 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../../../docs/threads.md")]
+    struct Threads;
+    #[doc = include_str!("../../../docs/routing.md")]
+    struct Routing;
+    #[cfg(feature = "mpi-0_8")]
+    #[doc = include_str!("../../../docs/other-programs.md")]
+    struct OtherPrograms;
     #[cfg(feature = "test")]
     #[doc = include_str!("../../../docs/testing.md")]
     struct Testing;

@@ -90,6 +90,18 @@ pin! { dispatch_types:
     ]
 }
 
+pin! { types_for_threads_futures_and_other_programs:
+    &["Send", "Sync", "Unpin"] => [
+        dispatch::ProbedMessage, dispatch::SharedDispatcher, dispatch::SharedPending<f64>,
+        dispatch::SharedPending<std::cell::Cell<f64>>, dispatch::SharedPending<PhantomPinned>,
+    ]
+    &["Unpin"] => [
+        dispatch::RecvFuture<f64>, dispatch::RecvFuture<PhantomPinned>, dispatch::SendFuture<f64>,
+        dispatch::SendFuture<PhantomPinned>, group::Link, group::RecvFuture<f64>,
+        group::SendFuture<Vec<f64>>, group::SendFuture<PhantomPinned>,
+    ]
+}
+
 pin! { file_types:
     ALL => [file::NpyHeader, file::Options]
     &["Send", "Sync", "Unpin"] => [file::Error]
@@ -124,9 +136,8 @@ pin! { layout_types:
 }
 
 pin! { report_types:
-    ALL => [report::Config, report::Sample, report::Summary<'_>, report::Timing]
+    ALL => [report::Config, report::Sample, report::Summary<'_>, report::Timers, report::Timing]
     &["Send", "Sync", "Unpin"] => [report::Error]
-    &["Send", "Unpin", "UnwindSafe"] => [report::Timers]
     &["Unpin"] => [report::Report]
 }
 

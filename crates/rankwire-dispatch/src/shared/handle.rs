@@ -82,6 +82,9 @@ impl SharedDispatcher {
 
     /// As [`Dispatcher::isend`](crate::Dispatcher::isend). The result hands the value back.
     ///
+    /// Under a [bound on the backlog](crate::Options::with_backlog), it blocks this thread while the
+    /// sends to `dest` whose handles have been dropped are over that bound.
+    ///
     /// # Errors
     ///
     /// If the value cannot be encoded.

@@ -16,6 +16,8 @@ impl Dispatcher {
     ///
     /// Meanwhile this thread makes the MPI calls for them, and advances the pending operations of all
     /// groups and dispatchers. It sleeps when it has nothing to do. If `work` panics, the job ends.
+    /// An error on another thread ends nothing until `work` returns it, so `work` should not wait for
+    /// a thread that needs a message from one that can fail.
     ///
     /// ```
     /// # fn main() -> std::process::ExitCode { rankwire_dispatch::group::run(|world| -> anyhow::Result<()> {

@@ -1,4 +1,4 @@
-//! Links of a program that has started MPI itself.
+//! Links and threads of a program that has started MPI itself.
 
 use std::rc::Rc;
 
@@ -71,4 +71,33 @@ job! {
     an_intercommunicator_addresses_the_other_side, ranks = [1, 2];
     |scratch| peer_first(scratch, "split inter long long receive done"),
     hosted(Threading::Funneled, on_an_intercommunicator),
+}
+
+fn on_threads(attendance: &Attendance, world: SimpleCommunicator) -> Result<()> {
+    let own = world.split_by_color(Color::with_value(0)).context("no communicator")?;
+    let ours = Group::adopt("solver", &own)?;
+    attendance.arrive(&ours)?;
+    let post = Dispatcher::new(&ours)?;
+    let stream = |shared: &SharedDispatcher, tag: u32| -> Result<()> {
+        let peer = shared.size() - 1 - shared.rank();
+        for len in [1, 100_000].repeat(10) {
+            let receive = shared.irecv::<Vec<u32>>(peer, tag)?;
+            shared.send(peer, tag, &vec![tag; len])?;
+            assert!(receive.wait()?.0 == vec![tag; len]);
+        }
+        Ok(())
+    };
+    post.serve(|shared| {
+        std::thread::scope(|scope| {
+            let threads = [0, 1, 2, 3].map(|tag| scope.spawn(move || stream(shared, tag)));
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+        })
+    })??;
+    if post.rank() == 0 { dismiss(&Link::adopt("job", Rc::new(world))?, 0) } else { Ok(()) }
+}
+
+job! {
+    threads_share_a_dispatcher_on_an_adopted_communicator, ranks = [1, 2];
+    |scratch| peer_first(scratch, "split done"),
+    hosted(Threading::Funneled, on_threads),
 }

@@ -137,6 +137,19 @@ fn dropped_probes_put_their_messages_back_in_order(world: &Group) -> Result<()> 
     Ok(())
 }
 
+#[mpi_test(ranks = 1)]
+fn the_first_thread_to_ask_gets_the_first_message(world: &Group) -> Result<()> {
+    Dispatcher::new(world)?.serve(|shared| {
+        let ask = |_| on_threads(1, |_| Ok(shared.irecv::<usize>(0, 0)?));
+        let receives: Vec<_> = (0..4).flat_map(ask).collect();
+        (0..4).try_for_each(|serial: usize| shared.send(0, 0, &serial))?;
+        for (serial, receive) in receives.into_iter().enumerate().rev() {
+            assert_eq!(receive.wait()?.0, serial);
+        }
+        Ok(())
+    })?
+}
+
 #[derive(Debug, PartialEq, Products)]
 struct Event {
     adc: Vec<f32>,

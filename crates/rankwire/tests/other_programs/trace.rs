@@ -12,10 +12,12 @@ fn work(ours: &Group, link: &Link) -> Result<()> {
     if rank == 0 {
         ours.with_label("fluxes").send(1, 5, &[1.0_f64; 3])?;
         post.send(1, 6, &7_u32)?;
+        post.serve(|shared| shared.send(1, 7, &7_i16))??;
         link.recv_vec::<f64>(Source::Any, Tag::Any)?;
     } else {
         ours.recv_vec::<f64>(Source::Any, Tag::Any)?;
         post.irecv::<u32>(0, 6)?.wait()?;
+        post.serve(|shared| shared.recv::<i16>(0, 7))??;
     }
     ours.broadcast(1, &mut [0_u16; 4])?;
     ours.all_reduce(&mut [0_i32; 5], Op::Sum)?;
@@ -42,6 +44,8 @@ fn has_each_line_once(output: &Output) {
         (2, r#"group "program", recv_vec: 24 bytes of f64 from rank 0, tag 5"#),
         (1, r#"group "program", send: 4 bytes of u32 to rank 1, tag 6"#),
         (2, r#"group "program", irecv: 4 bytes of u32 from rank 0, tag 6"#),
+        (1, r#"group "program", send: 2 bytes of i16 to rank 1, tag 7"#),
+        (2, r#"group "program", recv: 2 bytes of i16 from rank 0, tag 7"#),
         (1, r#"link "all", recv_vec: 24 bytes of f64 from rank 0, tag 1"#),
         (1, r#"link "all", send: 0 bytes of u8 to rank 0, tag 99"#),
         (1, r#"group "program", broadcast: 8 bytes of u16, root 1"#),

@@ -17,7 +17,7 @@ const LONGEST_SLEEP: Duration = Duration::from_micros(800);
 
 /// What came of one turn of the server's loop.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Turn {
+pub(super) struct Findings {
     pub(super) has_worked: bool,
     pub(super) has_replied: bool,
     pub(super) has_transfers: bool,
@@ -41,15 +41,15 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    pub(super) fn after(&mut self, now: Duration, turn: Turn) -> Pause {
-        if turn.has_worked || turn.has_replied {
+    pub(super) fn after(&mut self, now: Duration, found: Findings) -> Pause {
+        if found.has_worked || found.has_replied {
             self.worked_at = now;
         }
-        if turn.has_replied {
+        if found.has_replied {
             self.replied_at = Some(now);
         }
         let idle = now - self.worked_at;
-        if idle >= if turn.has_transfers { AWAKE_FOR_TRANSFERS } else { AWAKE } {
+        if idle >= if found.has_transfers { AWAKE_FOR_TRANSFERS } else { AWAKE } {
             return Pause::Sleep(LONGEST_SLEEP.min(idle / 4));
         }
         let has_lingered = self.replied_at.is_some_and(|replied_at| now - replied_at >= LINGER);
@@ -67,8 +67,8 @@ impl Pace {
 mod tests {
     use super::*;
 
-    const IDLE: Turn = Turn { has_worked: false, has_replied: false, has_transfers: false };
-    const REPLY: Turn = Turn { has_replied: true, ..IDLE };
+    const IDLE: Findings = Findings { has_worked: false, has_replied: false, has_transfers: false };
+    const REPLY: Findings = Findings { has_replied: true, ..IDLE };
 
     #[test]
     fn replies_in_a_row_share_a_yield_but_cannot_put_it_off_for_ever() {
@@ -84,11 +84,11 @@ mod tests {
     #[test]
     fn an_idle_server_sleeps_ever_longer_but_under_a_millisecond() {
         let mut pace = Pace::default();
-        assert_eq!(pace.after(AWAKE, Turn { has_transfers: true, ..IDLE }), Pause::Yield);
+        assert_eq!(pace.after(AWAKE, Findings { has_transfers: true, ..IDLE }), Pause::Yield);
         assert_eq!(pace.after(AWAKE, IDLE), Pause::Sleep(AWAKE / 4));
         let late = Duration::from_secs(60);
-        let pause = pace.after(late, Turn { has_transfers: true, ..IDLE });
+        let pause = pace.after(late, Findings { has_transfers: true, ..IDLE });
         assert!(matches!(pause, Pause::Sleep(time) if time < Duration::from_millis(1)));
-        assert_eq!(pace.after(late, Turn { has_worked: true, ..IDLE }), Pause::Yield);
+        assert_eq!(pace.after(late, Findings { has_worked: true, ..IDLE }), Pause::Yield);
     }
 }

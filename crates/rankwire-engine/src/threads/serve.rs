@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::pace::{Pace, Pause, Turn};
+use super::pace::{Findings, Pace, Pause};
 use super::queue::JobQueue;
 use crate::error::{Error, ErrorKind};
 use crate::lifecycle::failure;
@@ -122,7 +122,7 @@ fn run<S: Server>(queue: &JobQueue<S::Job>, server: &mut S) {
             reviewed_at = now;
         }
         let has_worked = had_jobs || has_moved || has_transfers && now - start >= BUSY_STEP;
-        let pause = pace.after(now, Turn { has_worked, has_replied, has_transfers });
+        let pause = pace.after(now, Findings { has_worked, has_replied, has_transfers });
         match pause {
             Pause::None => {}
             Pause::Yield => thread::yield_now(),

@@ -13,6 +13,7 @@ fn a_receive_that_is_pending_on_one_rank_hinders_nothing_on_an_unchecked_handle(
     let _pending = (rank == 0).then(|| world.irecv_vec::<u8>(1, 9)).transpose()?;
     // SAFETY: both ranks make the same calls.
     let fast = unsafe { world.unchecked() };
+    assert_eq!(fast.sum(rank)?, 1);
     assert_eq!(Dispatcher::new(&fast)?.all_gather(&rank)?, [0, 1]);
 
     let columns = Selection::subarray::<u8>([2, 2], Block::new([0, rank], [2, 1])?)?;

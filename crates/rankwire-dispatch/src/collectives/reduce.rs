@@ -73,12 +73,11 @@ impl Collective<'_> {
         self.private_endpoint()?;
         // Others wait for this member, which must not unwind or begin another call.
         uninterrupted(|| {
-            let own = self.reduce_up_tree(value, combine);
-            let mut result = self.confirm::<T, _>(own)?;
-            if self.root.is_none() {
-                self.broadcast(0, &mut result)?;
+            match self.reduce_up_tree(value, combine) {
+                // The agreement that carries the result also spreads the error of another member.
+                Ok(mut result) if root.is_none() => self.broadcast(0, &mut result).map(|()| result),
+                own => self.confirm::<T, _>(own),
             }
-            Ok(result)
         })
     }
 

@@ -92,11 +92,9 @@ impl Operation<'_> {
     pub(super) fn run<C: Collective>(mut self, mut collective: C) -> Result<(), Error> {
         let (call, seat) = (collective.call(), Seat::of(&self));
         let offer = collective.offer(seat);
-        if self.group.mode != Checking::Checked {
+        if self.group.mode != Checking::Checked && !collective.always_agrees(seat) {
             self.enter_unchecked(call.root)?;
-            if !collective.always_agrees(seat) {
-                return self.run_unchecked(collective, offer);
-            }
+            return self.run_unchecked(collective, offer);
         }
         let terms = terms_of(offer.as_ref().map(|&offer| offer as u64).map_err(String::as_str));
         let agreed = self.propose(call, terms, collective.payload(seat));

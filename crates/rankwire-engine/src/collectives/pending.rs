@@ -6,6 +6,7 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use super::collective::{Collective, Seat};
 use crate::agree::terms_of;
@@ -103,6 +104,11 @@ impl<R> PendingCollective<R> {
             Ok(operation) => operation.poll(|_| self.outcome.is_done.get().then_some(())).is_some(),
             Err(_) => self.outcome.is_done.get(),
         }
+    }
+
+    /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) would return at once.
+    pub fn wait_timeout(&self, timeout: Duration) -> bool {
+        self.operation.is_over_within(timeout, |_| self.outcome.is_done.get().then_some(()))
     }
 
     /// Waits until this member has its result.

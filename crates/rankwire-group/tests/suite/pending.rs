@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
+use std::time::Duration;
 
 use anyhow::Result;
 use rankwire_group::{Group, Op, PendingCollective, Ragged};
@@ -91,7 +92,7 @@ fn one_starts_without_the_others_and_advances_within_other_calls(world: &Group) 
     // Two groups need no common order.
     if is_first {
         (pending, crossing) = (world.iall_reduce(vec![1_usize; 9000], Op::Sum)?, other.ibarrier()?);
-        assert!(!pending.test() && !crossing.test());
+        assert!(!pending.test() && !crossing.wait_timeout(Duration::from_millis(5)));
         // SAFETY: the call is refused.
         assert_fails(unsafe { world.unchecked() }.barrier(), "iall_reduce on group \"all\"");
     } else {
@@ -108,6 +109,7 @@ fn one_starts_without_the_others_and_advances_within_other_calls(world: &Group) 
     if next == 0 {
         world.send(0, 1, &[0_u8])?;
     }
+    assert!(crossing.wait_timeout(Duration::MAX));
     Ok(crossing.wait()?)
 }
 

@@ -16,7 +16,8 @@ pub enum Order {
 
 impl Order {
     /// The dimensions of an array that has `count` of them, the fastest first.
-    pub(crate) fn fastest_first(self, count: usize) -> impl Iterator<Item = usize> {
+    #[doc(hidden)]
+    pub fn fastest_first(self, count: usize) -> impl Iterator<Item = usize> {
         (0..count).map(move |step| if self == Self::C { count - 1 - step } else { step })
     }
 }
@@ -74,6 +75,16 @@ impl Block {
     /// Whether it has no elements.
     pub fn is_empty(&self) -> bool {
         self.shape.contains(&0)
+    }
+
+    /// The elements that it shares with another block of the same array, if there are any.
+    #[doc(hidden)]
+    pub fn intersection(&self, other: &Self) -> Option<Self> {
+        let shared = || {
+            let pairs = self.ranges().zip(other.ranges());
+            pairs.map(|(own, other)| own.start.max(other.start)..own.end.min(other.end))
+        };
+        shared().all(|range| !range.is_empty()).then(|| Self::from_ranges(shared()))
     }
 
     /// Checks that it lies in an array of `shape`.

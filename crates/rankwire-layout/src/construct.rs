@@ -119,7 +119,7 @@ impl Layout {
         Self::new(self.tree.clone().shifted(bytes)?, self.bounds_at(bytes.into()))
     }
 
-    fn items(&self, count: i64) -> Result<i64> {
+    pub(crate) fn items(&self, count: i64) -> Result<i64> {
         narrow(i128::from(count) * i128::from(self.extent()))
     }
 

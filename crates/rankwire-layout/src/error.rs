@@ -166,6 +166,28 @@ pub enum Error {
         /// What is wrong there.
         problem: &'static str,
     },
+    /// A cut lies before the previous one, or outside the array.
+    #[error("along dimension {dimension}, the cut at {cut} is not within {lowest}..={len}")]
+    #[non_exhaustive]
+    InvalidCut {
+        /// The dimension.
+        dimension: usize,
+        /// The cut.
+        cut: usize,
+        /// The previous cut, or 0.
+        lowest: usize,
+        /// The length of the array along that dimension.
+        len: usize,
+    },
+    /// A weight is negative, infinite or NaN.
+    #[error("along dimension {dimension}, weight {index} is negative or not finite")]
+    #[non_exhaustive]
+    InvalidWeight {
+        /// The dimension.
+        dimension: usize,
+        /// The place in its list, counted from 0.
+        index: usize,
+    },
 }
 
 /// Converts the result of wide arithmetic back.

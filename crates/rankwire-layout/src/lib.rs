@@ -70,8 +70,7 @@
 //! Build a layout once and reuse it.
 //!
 //! Kernels follow a layout's shape: a loop for each class of piece sizes, short patterns fused,
-//! and transposes in tiles. On x86-64 they use AVX2 or AVX-512 if the processor has it, without
-//! any build flag.
+//! and transposes in tiles. On x86-64 they use AVX2 if the processor has it, without any build flag.
 //!
 //! The feature `num-complex-0_4` makes complex numbers elements.
 
@@ -79,12 +78,14 @@ mod array;
 mod block;
 mod construct;
 mod cursor;
+mod cuts;
 mod element;
 mod encoding;
 mod engine;
 mod error;
 mod layout;
 mod padding;
+mod pattern;
 mod selection;
 mod shape;
 mod slicer;

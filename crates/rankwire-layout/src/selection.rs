@@ -60,26 +60,75 @@ impl Selection {
         len: usize,
         indices: impl IntoIterator<Item = impl Into<Option<usize>>>,
     ) -> Result<Self> {
-        let (mut used, mut slots) = (Vec::new(), 0);
-        for index in indices {
-            match index.into() {
-                Some(index) if index >= len => {
-                    return Err(Error::IndexOutside { slot: slots, index, len });
-                }
-                Some(index) => used.push((index, slots)),
-                None => {}
-            }
-            slots += 1;
-        }
-        used.sort_unstable();
+        let (used, slots) = sorted_slots(len, indices)?;
         if let Some(&[(index, first), (_, second)]) =
             used.windows(2).find(|pair| pair[0].0 == pair[1].0)
         {
             return Err(Error::IndexRepeated { first, second, index });
         }
-        let item = Layout::of_shape(T::SHAPE)?;
+        Self::listed(T::SHAPE, len, &used, slots)
+    }
+
+    /// Like [`indexed`](Self::indexed), but several slots may have the same index, and each then
+    /// gets that element. A selection that repeats an index can be read, or be the target of a
+    /// remap. To write it is an error.
+    ///
+    /// ```
+    /// # use rankwire_layout::Selection;
+    /// let ring = Selection::indexed_for_reading::<f64>(4, [3, 0, 1, 2, 3, 0])?;
+    /// assert_eq!(ring.len(), 6);
+    /// # Ok::<(), rankwire_layout::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If an index is not below `len`.
+    pub fn indexed_for_reading<T: Element>(
+        len: usize,
+        indices: impl IntoIterator<Item = impl Into<Option<usize>>>,
+    ) -> Result<Self> {
+        let (used, slots) = sorted_slots(len, indices)?;
+        let selection = Self::listed(T::SHAPE, len, &used, slots)?;
+        if selection.file.is_forward() {
+            return Ok(selection);
+        }
+        // A file is read forwards, so each field of a padded element goes to all its slots before
+        // the next field does.
+        let (item, size) = (Layout::of_shape(T::SHAPE)?, size_of::<T>() as i64);
+        let mut runs: Vec<(i64, i64, usize)> = Vec::new();
+        for copies in used.chunk_by(|left, right| left.0 == right.0) {
+            for field in item.cursor() {
+                let at = |place: usize| place as i64 * size + field.displacement();
+                let len = field.size() as usize;
+                runs.extend(copies.iter().map(|&(index, slot)| (at(index), at(slot), len)));
+            }
+        }
+        let touches = |[(file, memory, len), next]: [(i64, i64, usize); 2]| {
+            (file + len as i64, memory + len as i64) == (next.0, next.1)
+        };
+        let joins = runs.windows(2).filter(|pair| touches([pair[0], pair[1]])).count();
+        let side = |whole: &Layout, place: fn(&(i64, i64, usize)) -> i64| {
+            let runs = runs.iter().map(|run| (place(run), run.2));
+            Layout::bytes(1).hindexed(runs)?.resized(0, whole.extent())
+        };
+        Ok(Self {
+            file: side(&selection.file, |run| run.0)?,
+            memory: side(&selection.memory, |run| run.1)?,
+            piece_count: (runs.len() - joins) as u64,
+            ..selection
+        })
+    }
+
+    /// `used` has each index beside its slot, in ascending order.
+    fn listed(
+        element: &'static Shape,
+        len: usize,
+        used: &[(usize, usize)],
+        slots: usize,
+    ) -> Result<Self> {
+        let item = Layout::of_shape(element)?;
         let side = |len: usize, place: fn(&(usize, usize)) -> usize| {
-            let extent = narrow(len as u128 * size_of::<T>() as u128)?;
+            let extent = narrow(len as u128 * element.size as u128)?;
             item.indexed_block(1, used.iter().map(|pair| place(pair) as i64))?.resized(0, extent)
         };
         let touching = used.windows(2).filter(|pair| pair[1] == (pair[0].0 + 1, pair[0].1 + 1));
@@ -88,7 +137,7 @@ impl Selection {
         Ok(Self {
             file: side(len, |pair| pair.0)?,
             memory: side(slots, |pair| pair.1)?,
-            element: T::SHAPE,
+            element,
             shape: vec![len],
             order: Order::C,
             len: used.len(),
@@ -119,9 +168,7 @@ impl Selection {
     /// the layouts of an index list.
     pub fn with_order(self, order: Order) -> Result<Self> {
         let Some(block) = &self.block else { return Ok(Self { order, ..self }) };
-        let lens = self.memory_shape.iter().zip(block.shape());
-        let ghosts: Vec<usize> = lens.map(|(outer, inner)| (outer - inner) / 2).collect();
-        Self::framed(self.element, &self.shape, block, &ghosts, order)
+        Self::framed(self.element, &self.shape, block, &self.ghost_widths(), order)
     }
 
     fn framed(
@@ -162,6 +209,21 @@ impl Selection {
     /// Where they are in the local buffer.
     pub fn memory(&self) -> &Layout {
         &self.memory
+    }
+
+    /// Each selected element's index in the flat array, beside its slot in the local buffer.
+    #[doc(hidden)]
+    pub fn slots(&self) -> Result<Vec<(usize, usize)>> {
+        // Padding cuts an element into runs, so it counts where its first field starts.
+        let first = Layout::of_shape(self.element)?.true_lower_bound();
+        let places = |layout: &Layout| {
+            let place = |at: i64| ((at - first) as usize).div_ceil(self.element.size);
+            let mut places = Vec::with_capacity(self.len);
+            let add = |at: i64, len: usize| places.extend(place(at)..place(at + len as i64));
+            layout.for_each_run(0..layout.size(), add);
+            places
+        };
+        Ok(places(&self.file).into_iter().zip(places(&self.memory)).collect())
     }
 
     /// The number of selected elements.
@@ -215,8 +277,46 @@ impl Selection {
         &self.memory_shape
     }
 
+    /// The layers of ghost cells along each dimension of a block.
+    #[doc(hidden)]
+    pub fn ghost_widths(&self) -> Vec<usize> {
+        let lens = self.memory_shape.iter().zip(self.block.iter().flat_map(Block::shape));
+        lens.map(|(outer, inner)| (outer - inner) / 2).collect()
+    }
+
+    /// The elements from one index to the next along each dimension of the local buffer.
+    #[doc(hidden)]
+    pub fn memory_strides(&self) -> Vec<i64> {
+        let (mut strides, mut stride) = (vec![0; self.shape.len()], 1_i64);
+        for dimension in self.order.fastest_first(self.shape.len()) {
+            strides[dimension] = stride;
+            stride = stride.saturating_mul(self.memory_shape[dimension] as i64);
+        }
+        strides
+    }
+
     /// The number of elements in the local buffer, with its ghost cells or unused slots.
     pub fn memory_len(&self) -> usize {
         element_count(&self.memory_shape).unwrap_or(usize::MAX)
     }
+}
+
+/// Each index beside its slot, in ascending order, and the number of all slots.
+fn sorted_slots(
+    len: usize,
+    indices: impl IntoIterator<Item = impl Into<Option<usize>>>,
+) -> Result<(Vec<(usize, usize)>, usize)> {
+    let (mut used, mut slots) = (Vec::new(), 0);
+    for index in indices {
+        match index.into() {
+            Some(index) if index >= len => {
+                return Err(Error::IndexOutside { slot: slots, index, len });
+            }
+            Some(index) => used.push((index, slots)),
+            None => {}
+        }
+        slots += 1;
+    }
+    used.sort_unstable();
+    Ok((used, slots))
 }

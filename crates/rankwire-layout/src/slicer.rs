@@ -1,13 +1,14 @@
 //! Splitting an array over ranks.
 
-use crate::Block;
 use crate::block::element_count;
 use crate::error::{Error, Result, same_dimensions};
+use crate::{Block, cuts};
 
 /// Splits an N-dimensional array into one [`Block`] for each rank of a grid.
 ///
 /// Along a dimension of length N with n ranks, the r-th of them starts at ⌈N·r/n⌉, so lengths
-/// differ by at most 1. Ranks fill the grid in C order, as in `MPI_Cart_create`.
+/// differ by at most 1. For uneven blocks, give [cuts](Self::from_cuts) or
+/// [weights](Self::from_weights). Ranks fill the grid in C order, as in `MPI_Cart_create`.
 ///
 /// ```
 /// # use rankwire_layout::Slicer;
@@ -23,6 +24,8 @@ pub struct Slicer {
     shape: Vec<usize>,
     grid: Vec<usize>,
     periodic: Vec<bool>,
+    /// Where each block but the first starts along each dimension, unless the blocks are even.
+    cuts: Option<Vec<Vec<usize>>>,
 }
 
 impl Slicer {
@@ -48,7 +51,61 @@ impl Slicer {
         same_dimensions("grid of ranks", grid.len(), shape.len())?;
         element_count(&shape)?;
         rank_count(&grid)?;
-        Ok(Self { periodic: vec![false; shape.len()], shape, grid })
+        Ok(Self { periodic: vec![false; shape.len()], shape, grid, cuts: None })
+    }
+
+    /// Splits an array of `shape` before each index of `cuts[d]` along each dimension d. So n cuts
+    /// make n + 1 blocks, and two equal cuts make an empty one.
+    ///
+    /// ```
+    /// # use rankwire_layout::Slicer;
+    /// let slicer = Slicer::from_cuts([10, 8], [vec![1, 4], vec![]])?;
+    /// assert_eq!(slicer.grid_shape(), [3, 1]);
+    /// assert_eq!(slicer.block(2).shape(), [6, 8]);
+    /// # Ok::<(), rankwire_layout::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Unless there is one list for each dimension, and its cuts ascend within the array.
+    pub fn from_cuts(
+        shape: impl AsRef<[usize]>,
+        cuts: impl IntoIterator<Item = impl AsRef<[usize]>>,
+    ) -> Result<Self> {
+        let (shape, cuts) =
+            (shape.as_ref(), Vec::from_iter(cuts.into_iter().map(|list| list.as_ref().to_vec())));
+        same_dimensions("list of cuts", cuts.len(), shape.len())?;
+        (0..shape.len()).try_for_each(|at| cuts::check(at, shape[at], &cuts[at]))?;
+        let even = Self::grid(shape, Vec::from_iter(cuts.iter().map(|list| list.len() + 1)))?;
+        Ok(Self { cuts: Some(cuts), ..even })
+    }
+
+    /// Splits an array over `grid[d]` ranks along each dimension d, into parts of about equal
+    /// weight. `weights[d][i]` is the cost of the slice at index i of that dimension, so the lengths
+    /// of the lists are the array's shape.
+    ///
+    /// Each cut is where the running sum comes closest to its share. Ranks that give the same
+    /// weights get the same cuts.
+    ///
+    /// ```
+    /// # use rankwire_layout::Slicer;
+    /// let slicer = Slicer::from_weights([[6.0, 2.0, 1.0, 1.0, 1.0, 1.0]], [2])?;
+    /// assert_eq!(slicer.block(0).shape(), [1]);
+    /// # Ok::<(), rankwire_layout::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`grid`](Self::grid), and if a weight is negative or not finite.
+    pub fn from_weights(
+        weights: impl IntoIterator<Item = impl AsRef<[f64]>>,
+        grid: impl AsRef<[usize]>,
+    ) -> Result<Self> {
+        let weights = Vec::from_iter(weights);
+        let even =
+            Self::grid(Vec::from_iter(weights.iter().map(|list| list.as_ref().len())), grid)?;
+        let along = |at: usize| cuts::by_weight(at, weights[at].as_ref(), even.grid[at]);
+        Ok(Self { cuts: Some((0..weights.len()).map(along).collect::<Result<_>>()?), ..even })
     }
 
     /// Splits an array of `shape` over a grid of `ranks` ranks that keeps blocks close to cubes:
@@ -91,6 +148,11 @@ impl Slicer {
         &self.grid
     }
 
+    /// Whether each dimension wraps around.
+    pub fn periodic(&self) -> &[bool] {
+        &self.periodic
+    }
+
     /// The number of ranks on the grid.
     pub fn ranks(&self) -> usize {
         self.grid.iter().product()
@@ -101,19 +163,29 @@ impl Slicer {
         let Some(place) = self.coordinates(rank) else {
             return Block::from_ranges(self.shape.iter().map(|&len| len..len));
         };
-        Block::from_ranges(self.shape.iter().zip(&self.grid).zip(place).map(
-            |((&len, &ranks), at)| {
-                let start = |at: usize| (len as u128 * at as u128).div_ceil(ranks as u128) as usize;
-                start(at)..start(at + 1)
-            },
-        ))
+        let range = |(dimension, at)| self.start(dimension, at)..self.start(dimension, at + 1);
+        Block::from_ranges(place.into_iter().enumerate().map(range))
+    }
+
+    /// Where the blocks at place `at` of the grid start along `dimension`.
+    fn start(&self, dimension: usize, at: usize) -> usize {
+        let (len, ranks) = (self.shape[dimension], self.grid[dimension]);
+        match &self.cuts {
+            Some(cuts) if (1..ranks).contains(&at) => cuts[dimension][at - 1],
+            _ => (len as u128 * at as u128).div_ceil(ranks as u128) as usize,
+        }
     }
 
     /// The rank that holds the element at `index`, if the array has one there.
     pub fn owner(&self, index: impl AsRef<[usize]>) -> Option<usize> {
         let index = Some(index.as_ref()).filter(|index| index.len() == self.shape.len())?;
-        self.shape.iter().zip(&self.grid).zip(index).try_fold(0, |rank, ((&len, &ranks), &at)| {
-            (at < len).then(|| rank * ranks + (at as u128 * ranks as u128 / len as u128) as usize)
+        index.iter().enumerate().try_fold(0, |rank, (dimension, &at)| {
+            let (len, ranks) = (self.shape[dimension], self.grid[dimension]);
+            let place = || match &self.cuts {
+                Some(cuts) => cuts[dimension].partition_point(|&cut| cut <= at),
+                None => (at as u128 * ranks as u128 / len as u128) as usize,
+            };
+            (at < len).then(|| rank * ranks + place())
         })
     }
 

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 use mpi::datatype::{DatatypeRef, UncommittedDatatypeRef, UncommittedUserDatatype, UserDatatype};
-use mpi::raw::{AsRaw, FromRaw};
 use mpi::traits::Equivalence;
-use rankwire_datatype::{call, ffi};
+use rankwire_benches::subarray;
 use rankwire_layout::{Block, Layout, Order};
 
 #[rustfmt::skip]
@@ -84,23 +83,7 @@ fn vector(block: usize, packed: usize) -> Result<Subject> {
 fn face(side: usize, normal: usize) -> Result<Subject> {
     let mut shape = [side - 2; 3];
     shape[normal] = 1;
-    let (sizes, lens, starts) = ([side as i32; 3], shape.map(|len| len as i32), [1; 3]);
-    // SAFETY: each array has three entries, and the new datatype is committed and handed over.
-    let datatype = unsafe {
-        let (order, mut raw) = (ffi::MPI_ORDER_C as i32, ffi::RSMPI_DATATYPE_NULL);
-        let (sizes, lens, starts) = (sizes.as_ptr(), lens.as_ptr(), starts.as_ptr());
-        call!(MPI_Type_create_subarray(
-            3,
-            sizes,
-            lens,
-            starts,
-            order,
-            double().as_raw(),
-            &mut raw
-        ))?;
-        call!(MPI_Type_commit(&mut raw))?;
-        UserDatatype::from_raw(raw)
-    };
+    let datatype = subarray([side; 3], shape, [1; 3])?;
     let cell = move |index: usize| {
         let [z, y, x] =
             [index / shape[2] / shape[1], index / shape[2] % shape[1], index % shape[2]];

@@ -6,20 +6,13 @@ mod peer;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use rankwire_benches::{Suite, Target};
+use rankwire_benches::{Case, Suite, Target};
 use rankwire_layout::{Instructions, as_bytes, as_bytes_mut};
 
 use layouts::{NAMES, Size, Subject};
 
 /// What a buffer holds where nothing has been written.
 const BLANK: u8 = 0xEE;
-
-#[derive(clap::Args)]
-struct Options {
-    /// Keep rankwire to its portable kernels
-    #[arg(long)]
-    portable: bool,
-}
 
 /// Memory that starts on a cache line, so that no launch is luckier than another.
 #[derive(Clone, Copy, rankwire_layout::Element, rankwire_layout::Plain)]
@@ -48,11 +41,8 @@ struct Buffers {
 }
 
 fn main() -> ExitCode {
-    rankwire_benches::run_with("pack", |suite, options: Options| {
+    rankwire_benches::run("pack", |suite| {
         ensure!(suite.world().size() == 1, "the suite `pack` runs on one rank");
-        if options.portable {
-            Instructions::Portable.choose();
-        }
         for name in NAMES {
             for (label, size) in [("l2", Size::L2), ("big", Size::Big)] {
                 let [pack, unpack] = ["pack", "unpack"].map(|way| format!("{name}/{label}/{way}"));
@@ -87,11 +77,8 @@ fn packing(suite: &Suite, name: &str, subject: &Subject, buffers: &mut Buffers) 
         "vec4/l2/pack" | "vec8/l2/pack" | "nested/l2/pack" => 1.5,
         _ => 0.9,
     };
-    let case = suite
-        .case(name, len as u64, buffers)
-        .scrub(scrub)
-        .rankwire(|b| Ok(layout.pack(b.scattered.get(), b.packed.get_mut())?))
-        .verify(verify)
+    let pack = |b: &mut Buffers| Ok(layout.pack(b.scattered.get(), b.packed.get_mut())?);
+    let case = each_set(suite.case(name, len as u64, buffers).scrub(scrub), pack, verify)
         .peer("mpi", |b| peer::pack(datatype, b.scattered.get(), b.packed.get_mut()))
         .verify(verify)
         .reference("memcpy", |b| {
@@ -123,11 +110,8 @@ fn unpacking(suite: &Suite, name: &str, subject: &Subject, buffers: &mut Buffers
         _ if name.contains("/big/") => 0.8,
         _ => 0.9,
     };
-    suite
-        .case(name, len as u64, buffers)
-        .scrub(scrub)
-        .rankwire(|b| Ok(layout.unpack(b.packed.get(), b.scattered.get_mut())?))
-        .verify(verify)
+    let unpack = |b: &mut Buffers| Ok(layout.unpack(b.packed.get(), b.scattered.get_mut())?);
+    each_set(suite.case(name, len as u64, buffers).scrub(scrub), unpack, verify)
         .peer("mpi", |b| peer::unpack(datatype, b.packed.get(), b.scattered.get_mut()))
         .verify(verify)
         .reference("memcpy", |b| {
@@ -137,6 +121,27 @@ fn unpacking(suite: &Suite, name: &str, subject: &Subject, buffers: &mut Buffers
         .verify(|b| holds(&b.scattered.get()[..len], b.packed.get()))
         .target(Target::speedup(target))
         .run()
+}
+
+/// Adds `call` once for each set of kernels that the processor can run. The set that rankwire
+/// chooses by itself is the method `rankwire`, and may be at most 10% slower than another.
+fn each_set<'a>(
+    case: Case<'a, Buffers>,
+    call: impl Fn(&mut Buffers) -> Result<()> + Copy + 'a,
+    verify: impl Fn(&mut Buffers) -> Result<()> + Copy + 'a,
+) -> Case<'a, Buffers> {
+    let chosen = Instructions::available().last();
+    Instructions::available().rev().fold(case, |case, set| {
+        let call = move |buffers: &mut Buffers| {
+            set.choose();
+            call(buffers)
+        };
+        if Some(set) == chosen {
+            return case.rankwire(call).verify(verify);
+        }
+        let name = format!("{set:?}").to_lowercase();
+        case.reference(&name, call).verify(verify).target(Target::within(1.1).against(&name))
+    })
 }
 
 fn holds(buffer: &[u8], expected: &[u8]) -> Result<()> {

@@ -59,16 +59,14 @@ pub(super) fn rebuilt(
             memory.subarray(outer, &in_memory, order)?,
         ));
     }
-    // An index list keeps only its layouts, in which each element's first byte gives its index.
-    let relisted = |own: &Layout, new: Layout, len: usize| {
-        let firsts = (0..own.size()).step_by(element.data_size.max(1));
-        let indices = firsts.filter_map(|position| own.displacement_at(position));
-        let listed = new.indexed_block(1, indices.map(|at| at / element.size as i64))?;
+    let (indices, slots): (Vec<usize>, Vec<usize>) = selection.slots()?.into_iter().unzip();
+    let relisted = |places: Vec<usize>, new: Layout, len: usize| {
+        let listed = new.indexed_block(1, places.into_iter().map(|place| place as i64))?;
         listed.resized(0, new.contiguous(len)?.extent())
     };
     Ok((
-        relisted(selection.file(), file, selection.array_len())?,
-        relisted(selection.memory(), memory, selection.memory_len())?,
+        relisted(indices, file, selection.array_len())?,
+        relisted(slots, memory, selection.memory_len())?,
     ))
 }
 

@@ -3,22 +3,21 @@
 use std::mem::MaybeUninit;
 use std::ops::RangeInclusive;
 
-#[cfg(target_arch = "x86_64")]
-use super::Instructions;
 use super::places::{LINE, Places, prefetch};
+#[cfg(target_arch = "x86_64")]
+use super::{Instructions, sse2};
 use crate::tree::Node;
 
 /// A list of this many items is unlikely to be in the nearest caches.
 const LONG_LIST: usize = 8192;
 /// How many items ahead to ask for those of such a list.
-const ITEMS_AHEAD: usize = 1024;
+const ITEMS_AHEAD: usize = 64;
 /// How many bytes ahead to ask for pieces in main memory.
 const BYTES_AHEAD: usize = 8 << 10;
 /// The sizes of such pieces. The processor foresees shorter ones, and has time to follow longer ones.
 const STREAMED: RangeInclusive<usize> = 2 * LINE..=64 << 10;
 
-/// A copy of this many bytes waits for main memory, from which plain loads stream faster than
-/// masked ones.
+/// A copy of this many bytes waits for main memory.
 pub(super) const UNCACHED: usize = 4 << 20;
 
 /// Where the bytes of a layout probably are before they are copied.
@@ -70,16 +69,11 @@ impl<F: Places, T: Places> Grid<F, T> {
         let streams = level == Level::Memory
             && STREAMED.contains(&self.size)
             && self.count >= 4 * BYTES_AHEAD.div_ceil(self.size);
-        #[cfg(target_arch = "x86_64")]
-        let masks_pay =
-            !F::LISTED && !T::LISTED && self.rows == 1 && self.count * self.size < UNCACHED;
         // SAFETY: the caller's promise, and the processor has the instructions.
         unsafe {
             #[cfg(target_arch = "x86_64")]
-            match (self.size, Instructions::chosen()) {
-                (..=16, _) | (_, Instructions::Portable) => {}
-                (..32, Instructions::Avx512) if masks_pay => return copy_short_avx512(self),
-                _ => return self.copy_avx2(streams),
+            if self.size > 16 && Instructions::chosen() == Instructions::Avx2 {
+                return self.copy_avx2(streams);
             }
             self.copy_portable(streams)
         }
@@ -176,10 +170,10 @@ impl<F: Places, T: Places> Grid<F, T> {
                 if (from.is_erratic() || to.is_erratic()) && count >= LONG_LIST {
                     let announce = |index: usize| {
                         if from.is_erratic() {
-                            prefetch(from.at(index));
+                            prefetch_piece(from.at(index), size);
                         }
                         if to.is_erratic() {
-                            prefetch(to.at(index));
+                            prefetch_piece(to.at(index), size);
                         }
                     };
                     (0..ITEMS_AHEAD).for_each(announce);
@@ -190,6 +184,12 @@ impl<F: Places, T: Places> Grid<F, T> {
                         }
                         index += 4;
                     }
+                }
+                #[cfg(target_arch = "x86_64")]
+                if let (Some(size @ (4 | 8)), false, 8..) = (M::SIZE, F::LISTED, count)
+                    && to.is_dense(size)
+                {
+                    index = sse2::pack(from, size, count, to.at(0));
                 }
                 while index + 4 <= count {
                     for next in 0..4 {
@@ -207,36 +207,21 @@ impl<F: Places, T: Places> Grid<F, T> {
     }
 }
 
-/// Copies pieces of fewer than 32 bytes with one load and one store each.
-///
-/// # Safety
-///
-/// That of [`Grid::copy`], and the processor has [`Avx512`](Instructions::Avx512).
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi2,bmi2")]
-unsafe fn copy_short_avx512(grid: &Grid<impl Places, impl Places>) {
-    use std::arch::x86_64::{_mm256_mask_storeu_epi8, _mm256_maskz_loadu_epi8};
-
-    struct Short;
-
-    impl Mover for Short {
-        #[inline(always)]
-        unsafe fn copy(from: *const u8, to: *mut u8, size: usize) {
-            let mask = (1 << size) - 1;
-            // SAFETY: only the function around this one uses it, and the mask lets through only
-            // the first `size` bytes.
-            unsafe {
-                _mm256_mask_storeu_epi8(to.cast(), mask, _mm256_maskz_loadu_epi8(mask, from.cast()))
-            }
-        }
+/// Asks for both ends of a piece, unless it is too short to be likely to cross a line.
+#[inline(always)]
+fn prefetch_piece(piece: *const u8, size: usize) {
+    prefetch(piece);
+    if size > 16 {
+        prefetch(piece.wrapping_add(size - 1));
     }
-
-    // SAFETY: the caller's promise.
-    unsafe { grid.each::<Short>() }
 }
 
 /// A way to copy one piece.
 trait Mover {
+    /// The size of its pieces, if it has only one.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    const SIZE: Option<usize> = None;
+
     /// # Safety
     ///
     /// That of `ptr::copy_nonoverlapping`, and `size` is one that this mover is for.
@@ -247,6 +232,8 @@ trait Mover {
 struct Exactly<const N: usize>;
 
 impl<const N: usize> Mover for Exactly<N> {
+    const SIZE: Option<usize> = Some(N);
+
     #[inline(always)]
     unsafe fn copy(from: *const u8, to: *mut u8, _: usize) {
         // SAFETY: the caller's promise. An array of bytes needs no alignment.

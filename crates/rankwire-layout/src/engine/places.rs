@@ -16,6 +16,13 @@ pub(super) trait Places: Copy {
         false
     }
 
+    /// Whether items of `size` bytes follow each other without a gap.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn is_dense(self, _size: usize) -> bool {
+        false
+    }
+
     /// The address of an item.
     ///
     /// # Safety
@@ -45,6 +52,12 @@ impl Strided {
 }
 
 impl Places for Strided {
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn is_dense(self, size: usize) -> bool {
+        self.stride == size as isize
+    }
+
     #[inline(always)]
     unsafe fn at(self, index: usize) -> *mut u8 {
         self.skip(index).first

@@ -4,20 +4,15 @@
 
 use std::ops::Range;
 
-use super::Instructions;
 use super::direction::Direction;
 use super::kernels::{Grid, Level, UNCACHED};
 use super::places::{LINE, Listed, Places, Strided};
-#[cfg(target_arch = "x86_64")]
-use super::{avx2, avx512};
 use crate::tree::{Kind, Node};
 
 /// An item of at most this many pieces is moved a field at a time, across a block of items.
 const FEW_PIECES: u64 = 32;
 /// The memory that such a block reaches, which must stay in the first-level cache.
 const BLOCK_BYTES: u64 = 8 << 10;
-/// Runs of this mean length keep main memory busy without masks.
-const LONG_RUN: usize = 32;
 /// A tile of a transpose: the bytes that it takes from each row of memory, and its rows.
 const TILE: (usize, usize) = (256, 32);
 /// The same for a transpose in main memory, where the processor can follow a few long rows.
@@ -112,11 +107,10 @@ unsafe fn parts<D: Direction>(
                 items::<D>(child, places, end - start, packed, node.summary.ascending, level);
             }
             Kind::Runs { offsets, starts } => {
-                let lens = starts[start..=end].windows(2).map(|pair| (pair[1] - pair[0]) as usize);
-                let places = offsets[start..end].iter().map(|&offset| at(offset));
-                let len = (starts[end] - starts[start]) as usize;
-                let masks_pay = len < UNCACHED || len / LONG_RUN < end - start;
-                runs::<D>(places.zip(lens), packed, masks_pay);
+                for (&offset, ends) in offsets[start..end].iter().zip(starts[start..].windows(2)) {
+                    let packed = packed.wrapping_add((ends[0] - starts[start]) as usize);
+                    run::<D>(at(offset), packed, (ends[1] - ends[0]) as usize);
+                }
             }
             Kind::Sequence { offsets, starts, children } => {
                 for index in start..end {
@@ -126,26 +120,6 @@ unsafe fn parts<D: Direction>(
                 }
             }
         }
-    }
-}
-
-/// Moves runs, each given as an address and a length.
-#[inline]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-unsafe fn runs<D: Direction>(
-    runs: impl Iterator<Item = (*mut u8, usize)>,
-    mut packed: *mut u8,
-    masks_pay: bool,
-) {
-    #[cfg(target_arch = "x86_64")]
-    if masks_pay && Instructions::chosen() == Instructions::Avx512 {
-        // SAFETY: the caller's promise, and the processor has the instructions.
-        return unsafe { avx512::runs::<D>(runs, packed) };
-    }
-    for (scattered, len) in runs {
-        // SAFETY: the caller's promise.
-        unsafe { run::<D>(scattered, packed, len) };
-        packed = packed.wrapping_add(len);
     }
 }
 
@@ -159,55 +133,8 @@ unsafe fn repeats<D: Direction>(
 ) {
     let (size, width) = (item.size() as usize, item.summary.width() as usize);
     let apart = places.stride.unsigned_abs() >= width;
-    #[cfg(target_arch = "x86_64")]
-    if item.mask != 0
-        && apart
-        && places.stride > 0
-        && Instructions::chosen() == Instructions::Avx512
-    {
-        let stride = places.stride as usize;
-        let fused = (avx512::WIDTH - width) / stride + 1;
-        // Runs have plain loops, which keep up unless they are short and in the cache.
-        let pays = if item.is_run() {
-            fused > 2 && (size < 4 || count * size < UNCACHED)
-        } else {
-            fused > 1
-        };
-        if pays {
-            let mask =
-                |count: usize| (0..count).fold(0, |mask, at| mask | item.mask << (at * stride));
-            let (groups, rest) = (count / fused, count % fused);
-            let places = Strided { stride: (fused * stride) as isize, ..places };
-            let packed = Strided::new(packed, (fused * size) as i64);
-            // SAFETY: the groups and the rest are the `count` items, in ascending order.
-            unsafe {
-                if groups > 0 {
-                    avx512::masked::<D>(mask(fused), places, packed, groups);
-                }
-                if rest > 0 {
-                    avx512::masked::<D>(mask(rest), places.skip(groups), packed.skip(groups), 1);
-                }
-            }
-            return;
-        }
-    }
-    #[cfg(target_arch = "x86_64")]
-    if D::PACKS
-        && item.is_run()
-        && count * size < UNCACHED
-        && Instructions::chosen() == Instructions::Avx2
-    {
-        // SAFETY: the caller's promise, and the processor has the instructions.
-        return unsafe {
-            let done = avx2::pack_words(places, size, count, packed);
-            let packed = packed.add(done * size);
-            items::<D>(item, places.skip(done), count - done, packed, apart, level)
-        };
-    }
     let (columns, len) = match &item.kind {
-        Kind::Repeat { child, .. } | Kind::List { child, .. }
-            if child.is_run() && !is_masked(item) =>
-        {
+        Kind::Repeat { child, .. } | Kind::List { child, .. } if child.is_run() => {
             (item.parts() as usize, child.size() as usize)
         }
         // SAFETY: the caller's promise.
@@ -222,9 +149,6 @@ unsafe fn repeats<D: Direction>(
                 let grid = Grid { from, to, size: len, count: columns, rows: count, pitch };
                 if is_transpose(&grid) {
                     tiles::<D>(grid, level);
-                } else if columns > 16 && from.stride.unsigned_abs() <= 16 {
-                    // Each row is worth a kernel of its own, which can fuse its pieces.
-                    items::<D>(item, places, count, packed, false, level);
                 } else {
                     pieces::<D>(grid, level);
                 }
@@ -254,10 +178,6 @@ unsafe fn items<D: Direction>(
     // SAFETY: each branch moves the items at the first `count` places. Going a field at a time
     // changes the order of writes only between items, and only when those cannot overlap.
     unsafe {
-        #[cfg(target_arch = "x86_64")]
-        if is_masked(item) {
-            return avx512::masked::<D>(item.mask, places, packed, count);
-        }
         if item.is_run() {
             pieces::<D>(Grid::row(places, packed, item.size() as usize, count), level);
         } else if is_narrow(item) && count >= 4 && (D::PACKS || apart) {
@@ -277,12 +197,6 @@ unsafe fn items<D: Direction>(
             }
         }
     }
-}
-
-/// Whether `item` has several pieces that one masked instruction moves.
-#[inline]
-fn is_masked(item: &Node) -> bool {
-    item.mask != 0 && !item.is_run() && Instructions::chosen() == Instructions::Avx512
 }
 
 /// Whether `item` is like a struct: few pieces, close together.

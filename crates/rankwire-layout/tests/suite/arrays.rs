@@ -84,3 +84,38 @@ fn an_index_list_pairs_slots_with_elements_and_skips_unused_ones() -> Result<()>
     assert!(Selection::indexed::<i32>(8, [None, None])?.is_empty());
     Ok(())
 }
+
+#[test]
+fn cuts_make_uneven_and_empty_blocks() -> Result<()> {
+    let slicer = Slicer::from_cuts([6, 5], [vec![0, 2, 2, 6], vec![4]])?;
+    let starts = Vec::from_iter((0..10).step_by(2).map(|rank| slicer.block(rank).start()[0]));
+    assert_eq!((slicer.grid_shape(), starts), (&[5, 2][..], vec![0, 0, 2, 2, 6]));
+    assert_eq!((0..11).map(|rank| slicer.block(rank).len()).sum::<usize>(), 30);
+    for index in (0..30).map(|flat| [flat / 5, flat % 5]) {
+        let block = slicer.block(slicer.owner(index).unwrap());
+        assert!(block.ranges().zip(index).all(|(range, at)| range.contains(&at)));
+    }
+    let refusal = |cuts: &[&[usize]]| Slicer::from_cuts([6], cuts).unwrap_err().to_string();
+    assert_eq!(refusal(&[&[3, 2]]), "along dimension 0, the cut at 2 is not within 3..=6");
+    assert!(refusal(&[&[7]]).contains("cut at 7") && refusal(&[]).contains("0 dimensions"));
+    Ok(())
+}
+
+#[test]
+fn weights_put_each_cut_closest_to_its_share() -> Result<()> {
+    let lens = |weights: &[f64], ranks: usize| -> Result<Vec<usize>> {
+        let slicer = Slicer::from_weights([weights], [ranks])?;
+        Ok((0..ranks).map(|rank| slicer.block(rank).len()).collect())
+    };
+    assert_eq!(lens(&[1.0, 1.0, 1.0, 1.0, 4.0, 2.0, 2.0], 3)?, [4, 1, 2]);
+    assert_eq!(lens(&[1.0, 100.0, 2.0], 4)?, [1, 1, 0, 1]);
+    for equal in [0.0, 5e-324, 1.0, f64::MAX] {
+        assert_eq!(lens(&[equal; 6], 3)?, [2, 2, 2]);
+    }
+    assert_eq!(lens(&[], 2)?, [0, 0]);
+    for bad in [-1.0, f64::NAN, f64::INFINITY] {
+        assert!(lens(&[1.0, bad], 2).unwrap_err().to_string().contains("weight 1"));
+    }
+    assert!(lens(&[1.0], 0).is_err() && Slicer::from_weights([[1.0]], [1, 1]).is_err());
+    Ok(())
+}

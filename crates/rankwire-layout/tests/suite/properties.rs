@@ -92,6 +92,18 @@ proptest! {
     }
 
     #[test]
+    fn runs_and_scaled_patterns_match(model in models(), ends: [Index; 2]) {
+        let (range, mut visited) = (cut(&model, ends), Vec::new());
+        let visit = |at: i64, len: usize| visited.extend(at..at + len as i64);
+        model.layout.for_each_run(range.start as u64..range.end as u64, visit);
+        assert_eq!(visited, model.bytes[range]);
+
+        let item = Layout::bytes(1).hindexed([(0, 2), (3, 1)]).unwrap().resized(0, 5).unwrap();
+        let bytes = model.bytes.iter().flat_map(|at| [0, 1, 3].map(|byte| 5 * at + byte));
+        assert_eq!(pieces_of(&item.at_each(&model.layout).unwrap()), pieces(&Vec::from_iter(bytes)));
+    }
+
+    #[test]
     fn copying_between_layouts_matches(from in models(), to in models()) {
         copies_as_modelled(&from, &to);
     }

@@ -20,6 +20,7 @@ const LAYOUT: Routes = &[
     ("rankwire-datatype", &["layout"]),
     ("rankwire-group", &["layout"]),
     ("rankwire-dispatch", &["layout"]),
+    ("rankwire-exchange", &["layout"]),
     ("rankwire-file", &["layout"]),
     ("rankwire-checkpoint", &["layout"]),
     ("rankwire-report", &["group", "layout"]),

@@ -12,6 +12,7 @@
 //! | Get a channel of its own | [`duplicate`](Operation::duplicate) |
 //! | Move messages of unknown size | the [`Mailbox`] |
 //! | Move messages of known size | the [`SideComm`] |
+//! | Run one pattern of messages often | a [`Planner`], which makes a [`Plan`] |
 //! | Keep work going between calls | a [`Task`] with a [`Completion`], given to [`schedule`] |
 //! | Wait or poll under the watchdog | [`wait`](Operation::wait), [`wait_timeout`](Operation::wait_timeout), [`poll`](Operation::poll), [`poll_future`](Operation::poll_future) |
 //! | Work for other threads | [`serve`](Operation::serve), with a [`JobQueue`] and a [`Reply`] for each job |
@@ -45,6 +46,7 @@ mod link;
 mod members;
 mod number;
 mod operation;
+mod plan;
 mod process;
 mod progress;
 mod protocol;
@@ -78,6 +80,10 @@ pub use link::{LinkCall, LinkHandle};
 pub use members::Members;
 pub use number::{Number, Op, Real};
 pub use operation::{Operation, Suspended, check_address};
+pub use plan::{
+    BlockMatches, Buffering, Departures, Flow, Mail, Pattern, PendingExchange, Plan, Planner,
+    Remaining,
+};
 pub use process::note_activity;
 pub use progress::blocking::LockWatch;
 pub use progress::completion::Completion;

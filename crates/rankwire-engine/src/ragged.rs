@@ -2,6 +2,8 @@
 
 use std::ops::{Index, Range};
 
+use crate::error::{Error, ErrorKind};
+
 /// A sequence of slices of any lengths, stored end to end: one part for each rank.
 ///
 /// ```
@@ -28,6 +30,31 @@ impl<T> Ragged<T> {
     /// No parts.
     pub fn new() -> Self {
         Self { values: Vec::new(), ends: Vec::new() }
+    }
+
+    /// Adopts `values`, without a copy, as consecutive parts of these `lengths`.
+    ///
+    /// ```
+    /// let parts = rankwire_group::Ragged::from_lengths(vec![1, 2, 3], [2, 0, 1])?;
+    /// assert_eq!(parts[2], [3]);
+    /// # Ok::<(), rankwire_group::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Unless the lengths add up to the number of values.
+    pub fn from_lengths(values: Vec<T>, lengths: impl AsRef<[usize]>) -> Result<Self, Error> {
+        let (lengths, len) = (lengths.as_ref(), values.len());
+        let total: u128 = lengths.iter().map(|&length| length as u128).sum();
+        if total != len as u128 {
+            let cause = format!("the lengths add up to {total}, but there are {len} values");
+            return Err(Error::new("Ragged::from_lengths", ErrorKind::InvalidArgument(cause)));
+        }
+        let ends = lengths.iter().scan(0, |end, length| {
+            *end += length;
+            Some(*end)
+        });
+        Ok(Self { values, ends: ends.collect() })
     }
 
     /// The number of parts.
@@ -104,5 +131,23 @@ impl<T: Copy, P: AsRef<[T]>> FromIterator<P> for Ragged<T> {
         let mut ragged = Self::new();
         parts.into_iter().for_each(|part| ragged.push(part.as_ref()));
         ragged
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_vector_is_adopted_in_place_if_the_lengths_fit() {
+        let values = vec![1, 2, 3];
+        let address = values.as_ptr();
+        let parts = Ragged::from_lengths(values, [0, 2, 1]).unwrap();
+        assert_eq!(parts.values().as_ptr(), address);
+        assert_eq!(parts, Ragged::from_iter([&[][..], &[1, 2], &[3]]));
+        for lengths in [[1, 1], [usize::MAX, 4]] {
+            let error = Ragged::from_lengths(vec![1, 2, 3], lengths).unwrap_err();
+            assert!(error.to_string().ends_with("but there are 3 values"), "{error}");
+        }
     }
 }

@@ -1,11 +1,14 @@
 //! Sends and receives through layouts, one at a time or many at once.
 
 use std::cell::RefCell;
+use std::future::poll_fn;
 use std::marker::PhantomData;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use rankwire_engine::{
-    Envelope, Error, ErrorKind, Operation, OrFail, Source, Tag, Task, TypeCode, refusal,
+    Envelope, Error, ErrorKind, Operation, OrFail, PendingExchange, Source, Tag, Task, TypeCode,
+    refusal,
 };
 use rankwire_layout::{Element, Form, Layout};
 
@@ -18,7 +21,7 @@ use crate::p2p::pending_send::{OwnedSend, PendingSend};
 /// cannot deadlock. Build it once and run it often: it keeps the memory that it packs into.
 ///
 /// All parts are read before any is written, so they may overlap. For the ghost cells of a grid,
-/// [`Halo`](crate::Halo) builds the batch.
+/// use a [`Halo`](crate::Halo).
 ///
 /// ```no_run
 /// # fn shift(world: &rankwire_group::Group, matrix: &mut [f64]) -> anyhow::Result<()> {
@@ -89,7 +92,7 @@ impl Group {
         data: &[T],
     ) -> Result<(), Error> {
         let batch = Batch::new().send(dest, tag, layout.clone());
-        PendingBatch::start(self, "send_layout", &batch, data)?.wait(&mut []).map(drop)
+        Messages::start(self, "send_layout", &batch, data)?.wait(&mut []).map(drop)
     }
 
     /// Receives a message into the bytes of `buffer` that `layout` covers.
@@ -130,7 +133,7 @@ impl Group {
         batch: &'a Batch,
         data: &[T],
     ) -> Result<PendingBatch<'a, T>, Error> {
-        PendingBatch::start(self, "batch", batch, data)
+        Ok(PendingBatch(Pending::Batch(Messages::start(self, "batch", batch, data)?)))
     }
 
     pub(crate) fn complete_batch<T: Element>(
@@ -140,15 +143,93 @@ impl Group {
         buffer: &mut [T],
     ) -> Result<Vec<Envelope>, Error> {
         check_fit(&batch.receives, buffer).map_err(|kind| self.error(name, kind))?;
-        PendingBatch::start(self, name, batch, buffer)?.wait(buffer)
+        Messages::start(self, name, batch, buffer)?.wait(buffer)
     }
 }
 
-/// A batch that may not be finished. If it is dropped, its messages are sent all the same, and its
-/// receives are dropped as a [`PendingRecv`] is.
+/// A batch, or an exchange of a [`Halo`](crate::Halo), that may not be finished. If it is dropped,
+/// its messages are sent all the same. The receives of a batch are then dropped as a [`PendingRecv`]
+/// is.
 #[derive(Debug)]
 #[must_use = "the received parts are stored by `wait`"]
-pub struct PendingBatch<'a, T> {
+pub struct PendingBatch<'a, T>(Pending<'a, T>);
+
+#[derive(Debug)]
+enum Pending<'a, T> {
+    Batch(Messages<'a, T>),
+    Halo(PendingExchange<'a, T>),
+}
+
+impl<'a, T: Element> PendingBatch<'a, T> {
+    pub(crate) fn of_halo(exchange: PendingExchange<'a, T>) -> Self {
+        Self(Pending::Halo(exchange))
+    }
+
+    /// Advances pending work once, and says whether [`wait`](Self::wait) has a result: all messages
+    /// have been sent, and have arrived or lost their sender.
+    pub fn test(&self) -> bool {
+        match &self.0 {
+            Pending::Batch(Messages { receives, sends, .. }) => {
+                receives.iter().all(PendingRecv::test) && sends.iter().all(PendingSend::test)
+            }
+            Pending::Halo(exchange) => exchange.test(),
+        }
+    }
+
+    /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) has a result.
+    pub fn wait_timeout(&self, timeout: Duration) -> bool {
+        let start = Instant::now();
+        let left = || timeout.saturating_sub(start.elapsed());
+        match &self.0 {
+            Pending::Batch(Messages { receives, sends, .. }) => {
+                receives.iter().all(|receive| receive.wait_timeout(left()))
+                    && sends.iter().all(|send| send.wait_timeout(left()))
+            }
+            Pending::Halo(exchange) => exchange.wait_timeout(timeout),
+        }
+    }
+
+    /// Completes when [`wait`](Self::wait) has a result, and will not block.
+    ///
+    /// It runs on the thread that started MPI, under any executor, which it keeps busy. Dropping the
+    /// future loses nothing.
+    pub async fn ready(&self) {
+        if let Pending::Halo(exchange) = &self.0 {
+            return exchange.ready().await;
+        }
+        poll_fn(|context| {
+            if self.test() {
+                return Poll::Ready(());
+            }
+            std::thread::yield_now();
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
+        .await;
+    }
+
+    /// Waits for all messages, and stores the received parts in `buffer`. Returns the envelope of
+    /// each receive.
+    ///
+    /// # Errors
+    ///
+    /// If a layout does not fit `buffer`, a message has another size or type than its receive, or
+    /// its sender has left. All sends to ranks that still take part are finished, and `buffer` is
+    /// untouched.
+    pub fn wait(self, buffer: &mut [T]) -> Result<Vec<Envelope>, Error> {
+        match self.0 {
+            Pending::Batch(messages) => messages.wait(buffer),
+            Pending::Halo(exchange) => {
+                let envelopes = exchange.envelopes();
+                exchange.wait(buffer).map(|()| envelopes)
+            }
+        }
+    }
+}
+
+/// The sends and receives of a started batch.
+#[derive(Debug)]
+struct Messages<'a, T> {
     batch: &'a Batch,
     group: Group,
     name: &'static str,
@@ -157,8 +238,8 @@ pub struct PendingBatch<'a, T> {
     element: PhantomData<fn(&mut [T])>,
 }
 
-impl<'a, T: Element> PendingBatch<'a, T> {
-    pub(crate) fn start(
+impl<'a, T: Element> Messages<'a, T> {
+    fn start(
         group: &Group,
         name: &'static str,
         batch: &'a Batch,
@@ -192,34 +273,7 @@ impl<'a, T: Element> PendingBatch<'a, T> {
         Ok(pending)
     }
 
-    /// Lets the receives take their messages even if the batch is dropped.
-    pub(crate) fn keep_posted(mut self) -> Self {
-        self.receives.iter_mut().for_each(PendingRecv::keep_posted);
-        self
-    }
-
-    /// Advances pending work once, and says whether [`wait`](Self::wait) has a result: all messages
-    /// have been sent, and have arrived or lost their sender.
-    pub fn test(&self) -> bool {
-        self.receives.iter().all(PendingRecv::test) && self.sends.iter().all(PendingSend::test)
-    }
-
-    /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) has a result.
-    pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        let start = Instant::now();
-        let left = || timeout.saturating_sub(start.elapsed());
-        self.receives.iter().all(|receive| receive.wait_timeout(left()))
-            && self.sends.iter().all(|send| send.wait_timeout(left()))
-    }
-
-    /// Waits for all messages, and stores the received parts in `buffer`. Returns the envelope of
-    /// each receive.
-    ///
-    /// # Errors
-    ///
-    /// If a layout does not fit `buffer`, a message has another size or type than its receive, or
-    /// its sender has left. All sends are finished, and `buffer` is untouched.
-    pub fn wait(self, buffer: &mut [T]) -> Result<Vec<Envelope>, Error> {
+    fn wait(self, buffer: &mut [T]) -> Result<Vec<Envelope>, Error> {
         let Self { batch, group, name, sends, receives, .. } = self;
         let arrived: Vec<Result<(Vec<u8>, Envelope), Error>> =
             receives.into_iter().map(PendingRecv::wait).collect();

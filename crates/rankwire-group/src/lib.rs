@@ -34,7 +34,8 @@
 //! | Send and receive | [`send`](Group::send), [`ssend`](Group::ssend), [`recv_into`](Group::recv_into), [`recv_vec`](Group::recv_vec), [`send_recv`](Group::send_recv), [`probe`](Group::probe) |
 //! | The same without blocking | [`isend`](Group::isend), [`irecv_vec`](Group::irecv_vec), whose handles can be awaited |
 //! | The same for a limited time | [`recv_vec_timeout`](Group::recv_vec_timeout), [`probe_timeout`](Group::probe_timeout), [`wait_timeout`](PendingRecv::wait_timeout) |
-//! | The same with scattered memory | [`send_layout`](Group::send_layout), [`Batch`], [`Halo`] |
+//! | The same with scattered memory | [`send_layout`](Group::send_layout), [`Batch`] |
+//! | Fill or accumulate the ghost cells of a grid | [`Halo`] |
 //! | Combine numbers | [`reduce`](Group::reduce), [`all_reduce`](Group::all_reduce), [`scan`](Group::scan), [`exclusive_scan`](Group::exclusive_scan) |
 //! | The same for one number | [`sum`](Group::sum), [`min`](Group::min), [`max`](Group::max), [`max_with_rank`](Group::max_with_rank) |
 //! | Sum with the same bits on any ranks | [`sum_exact`](Group::sum_exact), [`ExactSum`] |

@@ -5,7 +5,8 @@
 //!
 //! A [`Mapping`] is a file in `/dev/shm` that never has a name, so no kill can leave it behind.
 //! Another process attaches to it by its [`Ticket`]. A [`Segment`] is a mapping cut into [`Slot`]s,
-//! each of which has one writer and no lock.
+//! each of which has one writer and no lock. A [`RingWriter`] passes long messages to one
+//! [`RingReader`], and both work on them in place.
 //!
 //! ```
 //! use rankwire_shm::Segment;
@@ -24,9 +25,11 @@ mod atomic {
     pub(crate) use std::sync::atomic::AtomicU64;
 }
 mod mapping;
+mod ring;
 mod segment;
 mod slot;
 
 pub use mapping::{Mapping, Ticket};
+pub use ring::{RingReader, RingWriter};
 pub use segment::Segment;
 pub use slot::{Published, Slot};

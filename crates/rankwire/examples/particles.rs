@@ -1,5 +1,6 @@
-//! Particles drift through a periodic 3-D grid and heat it. A run goes on from its last checkpoint,
-//! and ends with the same checksum on any number of ranks, however often it was stopped.
+//! Particles drift through a periodic 3-D grid heat it and deposit their charge on it. A run goes
+//! on from its last checkpoint, and ends with the same checksum on any number of ranks, however
+//! often it was stopped.
 //!
 //! ```text
 //! cargo build --release --example particles
@@ -67,16 +68,23 @@ pub(crate) fn simulate(world: &Group, options: &Options) -> Result<u64> {
         ensure!(step <= options.steps, "the checkpoint is at step {step}, which is past --steps");
     }
 
-    let first = step;
+    let deposit = |grid: &Grid, particles: &[Particle]| -> Result<Vec<f64>> {
+        let mut charge = grid.spread(particles);
+        halo.accumulate(&mut charge, Op::Sum)?;
+        Ok(charge)
+    };
+    let (first, mut charge) = (step, deposit(&grid, &particles)?);
     while step < options.steps {
         step += 1;
         timers.time("halo", || halo.exchange(&mut grid.heat))?;
         timers.time("compute", || grid.advance(&mut particles));
         timers.time("migrate", || post.redistribute(&mut particles, owner))?;
+        charge = timers.time("deposit", || deposit(&grid, &particles))?;
         if step % options.every == 0 || step == options.steps {
             timers.time("checkpoint", || {
                 let mut save = CheckpointWriter::create(world, &options.checkpoint)?;
                 save.write_array("heat", &part, &grid.heat)?;
+                save.write_array("charge", &part, &charge)?;
                 save.write_records("particles", &particles)?;
                 save.write_value("step", &step)?;
                 save.commit()
@@ -84,7 +92,8 @@ pub(crate) fn simulate(world: &Group, options: &Options) -> Result<u64> {
         }
     }
 
-    let cells = grid.cells().map(|cell| hash((cell, grid.heat[grid.slot(cell)].to_bits())));
+    let bits = |cell: Cell| [&grid.heat, &charge].map(|field| field[grid.slot(cell)].to_bits());
+    let cells = grid.cells().map(|cell| hash((cell, bits(cell))));
     let mut checksum = [cells.chain(particles.iter().map(hash)).fold(0, |all, one| all ^ one)];
     world.all_reduce(&mut checksum, Op::BitXor)?;
     let mut report = Report::new(world, 0)?;
@@ -128,6 +137,19 @@ impl Grid {
     fn slot(&self, cell: Cell) -> usize {
         let (start, strides) = (self.block.start(), self.strides());
         (0..3).map(|axis| (cell[axis] - start[axis] + 1) * strides[axis]).sum()
+    }
+
+    /// Each particle's unit charge, spread over the 27 cells around it, ghost cells included. The
+    /// weights are powers of two, so their sums are exact in any order.
+    fn spread(&self, particles: &[Particle]) -> Vec<f64> {
+        const WEIGHTS: [f64; 3] = [0.25, 0.5, 0.25];
+        let (mut charge, [plane, row, _]) = (vec![0.0; self.heat.len()], self.strides());
+        for corner in particles.iter().map(|particle| self.slot(particle.cell) - plane - row - 1) {
+            for [x, y, z] in (0..27).map(|at| [at / 9, at / 3 % 3, at % 3]) {
+                charge[corner + x * plane + y * row + z] += WEIGHTS[x] * WEIGHTS[y] * WEIGHTS[z];
+            }
+        }
+        charge
     }
 
     /// Heat diffuses. Each particle warms its cell, and moves on to the coldest of the three ahead.

@@ -33,6 +33,7 @@ pub use rankwire_checkpoint as checkpoint;
 pub use rankwire_codec as codec;
 pub use rankwire_datatype as datatype;
 pub use rankwire_dispatch as dispatch;
+pub use rankwire_exchange as exchange;
 pub use rankwire_file as file;
 pub use rankwire_format as format;
 pub use rankwire_group as group;
@@ -50,6 +51,7 @@ pub mod prelude {
     pub use crate::checkpoint::{Checkpoint, CheckpointWriter};
     pub use crate::codec::{Decode, Encode, Filtered, Products};
     pub use crate::dispatch::{Dispatcher, MessageList};
+    pub use crate::exchange::{Ghosts, Migration, Remap, RemapOptions};
     pub use crate::file::SharedFile;
     pub use crate::group::{Envelope, Group, Halo, Op, Ragged, Share, Source, Tag};
     pub use crate::layout::{Block, Element, Layout, Order, Plain, Selection, Slicer};
@@ -63,6 +65,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../../../docs/exchange.md")]
+    struct Exchange;
     #[cfg(feature = "test")]
     #[doc = include_str!("../../../docs/testing.md")]
     struct Testing;

@@ -90,6 +90,14 @@ pin! { dispatch_types:
     ]
 }
 
+pin! { exchange_types:
+    ALL => [rankwire::exchange::RemapOptions]
+    &["Unpin"] => [
+        rankwire::exchange::Ghosts, rankwire::exchange::Migration,
+        rankwire::exchange::PendingExchange<'_, f64>, rankwire::exchange::Remap<f64>,
+    ]
+}
+
 pin! { file_types:
     ALL => [file::NpyHeader, file::Options]
     &["Send", "Sync", "Unpin"] => [file::Error]

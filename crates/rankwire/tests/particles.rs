@@ -23,10 +23,15 @@ for step in range(12):
     at = tuple(cells.T)
     numpy.add.at(heat, at, 1)
     cells = (cells + numpy.eye(3, dtype=int)[numpy.argmin([a[at] for a in ahead], axis=0)]) % heat.shape
+charge = numpy.zeros(heat.shape)
+numpy.add.at(charge, tuple(cells.T), 1)
+for axis in range(3):
+    charge = (numpy.roll(charge, 1, axis) + 2 * charge + numpy.roll(charge, -1, axis)) / 4
 files = glob.glob(glob.escape(sys.argv[1]) + '/*/generation-*/heat.npy')
 assert len(files) == 7, files
 for file in files:
     assert numpy.array_equal(numpy.load(file), heat), file
+    assert numpy.array_equal(numpy.load(file.removesuffix('heat.npy') + 'charge.npy'), charge), file
 ";
 
 /// Runs the example on the first `ranks` ranks. The others get 0.

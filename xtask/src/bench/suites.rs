@@ -12,6 +12,8 @@ pub enum Suite {
     Message,
     /// Checked collectives, against bare MPI
     Group,
+    /// Halos, ghosts, remaps and migration, against hand-written MPI
+    Exchange,
     /// Ping-pong on many threads, against MPI_THREAD_MULTIPLE
     Threads,
     /// Which I/O backend and options are fastest here, and which ranks are slow
@@ -20,8 +22,15 @@ pub enum Suite {
 
 impl Suite {
     /// The suites that compare rankwire with peers.
-    pub const COMPARISONS: [Self; 6] =
-        [Self::Pack, Self::Io, Self::Collective, Self::Message, Self::Group, Self::Threads];
+    pub const COMPARISONS: [Self; 7] = [
+        Self::Pack,
+        Self::Io,
+        Self::Collective,
+        Self::Message,
+        Self::Group,
+        Self::Exchange,
+        Self::Threads,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -30,6 +39,7 @@ impl Suite {
             Self::Collective => "collective",
             Self::Message => "message",
             Self::Group => "group",
+            Self::Exchange => "exchange",
             Self::Threads => "threads",
             Self::Sweep => "sweep",
         }

@@ -1,8 +1,7 @@
 //! Messages to members that do not know that they will get any.
 
-use std::cell::Cell;
-
 use rankwire_codec::{Decode, Encode};
+use rankwire_engine::Remaining;
 use rustc_hash::FxHashMap;
 
 use super::call::Collective;
@@ -58,30 +57,28 @@ impl Dispatcher {
         mut owner: impl FnMut(&T) -> usize,
     ) -> Result<(), Error> {
         let (mut collective, rank) = (Collective::begin(self, "redistribute", None)?, self.rank());
-        let dest = Cell::new(rank);
-        let leaves = |item: &mut T| {
-            dest.set(owner(item));
-            dest.get() != rank
-        };
         let mut leaving: FxHashMap<usize, Vec<T>> = FxHashMap::default();
-        for item in items.extract_if(.., leaves) {
-            leaving.entry(dest.get()).or_default().push(item);
-        }
+        let staying = Remaining::extract(
+            items,
+            |item| Some(owner(item)).filter(|&dest| dest != rank),
+            |dest, item| leaving.entry(dest).or_default().push(item),
+        );
         let leaving = Vec::from_iter(leaving);
         let arrived = collective
             .exchange(&leaving)
             .and_then(|arrived| collective.confirm::<Vec<T>, _>(arrived));
-        let arrived = arrived
-            .inspect_err(|_| items.extend(leaving.into_iter().flat_map(|(_, part)| part)))?;
-
-        let total: usize = arrived.iter().map(|(_, part)| part.len()).sum();
-        items.reserve(total);
-        let (mut before, mut after) = (Vec::new(), arrived.into_iter().peekable());
-        while let Some((_, mut part)) = after.next_if(|(source, _)| *source < rank) {
-            before.append(&mut part);
-        }
-        items.splice(..0, before);
-        after.for_each(|(_, mut part)| items.append(&mut part));
+        let mut arrived = match arrived {
+            Ok(arrived) => arrived,
+            Err(error) => {
+                drop(staying);
+                items.extend(leaving.into_iter().flat_map(|(_, part)| part));
+                return Err(error);
+            }
+        };
+        let after = arrived.split_off(arrived.partition_point(|(source, _)| *source < rank));
+        staying.prepend(arrived.into_iter().map(|(_, part)| part).collect());
+        items.reserve(after.iter().map(|(_, part)| part.len()).sum());
+        after.into_iter().for_each(|(_, mut part)| items.append(&mut part));
         Ok(())
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct SharedMemory {
     peers: RefCell<Vec<Rc<Segment>>>,
     /// Whether this rank is known to take turns on its cores with others.
     is_crowded: Cell<bool>,
+    /// The bytes of the rings that this rank has made for its open plans.
+    pub(crate) ring_bytes: Cell<usize>,
 }
 
 #[derive(Debug)]
@@ -87,6 +89,7 @@ impl SharedMemory {
             own: OnceCell::new(),
             peers: RefCell::new(Vec::new()),
             is_crowded: Cell::new(false),
+            ring_bytes: Cell::new(0),
         }
     }
 

@@ -73,7 +73,7 @@ impl SideComm {
 
     /// Lets MPI advance all its requests.
     #[cold]
-    pub(super) fn make_progress(&self) {
+    pub(crate) fn make_progress(&self) {
         // No rank sends records to itself, and a probe that finds nothing makes progress.
         self.probe(self.comm.rank, self.agreement_tag());
     }

@@ -136,20 +136,24 @@ impl Comm {
         }
     }
 
-    /// `MPI_Iprobe`: the size of the next message from `source` with `tag`, if it has come.
+    /// The size of the next message from `source` with `tag`, if it has come.
     pub(crate) fn probe(&self, source: usize, tag: u32) -> Result<Option<usize>, ErrorKind> {
+        Ok(self.probe_status(Some(source), tag)?.map(|status| status.size))
+    }
+
+    /// `MPI_Iprobe`. `None` is any source.
+    pub(crate) fn probe_status(
+        &self,
+        source: Option<usize>,
+        tag: u32,
+    ) -> Result<Option<Status>, ErrorKind> {
         let (comm, mut found) = (self.raw()?, 0);
         let mut status = MaybeUninit::<ffi::MPI_Status>::zeroed();
         // SAFETY: the communicator is live, and a status is integers.
         unsafe {
-            call!(MPI_Iprobe(
-                source as c_int,
-                tag as c_int,
-                comm,
-                &mut found,
-                status.as_mut_ptr()
-            ))?;
-            Ok(if found == 0 { None } else { Some(Status::read(status.assume_init_ref())?.size) })
+            let source = source.map_or(ffi::RSMPI_ANY_SOURCE, |source| source as c_int);
+            call!(MPI_Iprobe(source, tag as c_int, comm, &mut found, status.as_mut_ptr()))?;
+            Ok(if found == 0 { None } else { Some(Status::read(status.assume_init_ref())?) })
         }
     }
 

@@ -119,11 +119,6 @@ impl<T: Element> PendingRecv<T> {
         Self { receive, mailbox, posted, operation: operation.suspend() }
     }
 
-    /// Lets the receive outlive its handle, and take its message all the same.
-    pub(crate) fn keep_posted(&mut self) {
-        self.posted = None;
-    }
-
     /// Advances pending work once, and says whether [`wait`](Self::wait) has a result: the message
     /// has arrived, or every rank that could send it has finished or dropped the group.
     pub fn test(&self) -> bool {

@@ -49,13 +49,22 @@ impl Migration {
         let (rank, size) = (operation.rank(), operation.size());
         let (mut departures, mut len) = (Departures::default(), 0);
         let mut leaving: BTreeMap<usize, Vec<i64>> = BTreeMap::new();
-        for owner in owners {
-            if *owner.borrow() != rank {
-                departures.push(len);
-                leaving.entry(*owner.borrow()).or_default().push(len as i64);
+        let mut note = |batch: &[(usize, usize)]| {
+            for &(item, owner) in batch {
+                departures.push(item);
+                leaving.entry(owner).or_default().push(item as i64);
             }
-            len += 1;
+        };
+        // Which items leave is hard to predict, so they are collected without a branch.
+        let (mut batch, mut count) = ([(0, 0); 256], 0);
+        for owner in owners {
+            batch[count] = (len, *owner.borrow());
+            (len, count) = (len + 1, count + usize::from(batch[count].1 != rank));
+            if count == batch.len() {
+                note(&batch[..std::mem::take(&mut count)]);
+            }
         }
+        note(&batch[..count]);
         let checked = leaving.range(size..).next().map_or(Ok(()), |(owner, items)| {
             Err(format!("item {} goes to rank {owner}, but the group has {size}", items[0]))
         });

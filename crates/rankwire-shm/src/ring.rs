@@ -12,6 +12,8 @@ use crate::mapping::{Mapping, Ticket};
 /// What one side writes lies so many bytes from all else: processors fetch cache lines in pairs.
 const ALIGNMENT: usize = 128;
 const DEPTH: usize = 4;
+/// The bytes at the start of a cell that a writer claims before it fills them.
+const CLAIMED: usize = 32 << 10;
 
 #[repr(C)]
 struct Head {
@@ -51,6 +53,18 @@ impl Ring {
             let head = self.mapping.bytes().cast::<u8>().add(offset);
             (head.cast().as_ref(), head.add(ALIGNMENT).as_ptr())
         }
+    }
+}
+
+/// Asks for a line in order to write it. Stores alone would take the lines back from the reader's
+/// cache a few at a time.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn claim(line: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that is valid for any address.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, preserves_flags, readonly));
     }
 }
 
@@ -111,6 +125,7 @@ impl RingWriter {
     pub fn write(&mut self, stamp: u64, len: usize, fill: impl FnOnce(&mut [u8])) {
         assert!(self.has_room() && len <= self.ring.capacity);
         let (head, bytes) = self.ring.cell(self.written);
+        (0..len.min(CLAIMED)).step_by(64).for_each(|line| claim(bytes.wrapping_add(line)));
         // SAFETY: they lie in the cell, whose last message the reader has released.
         fill(unsafe { std::slice::from_raw_parts_mut(bytes, len) });
         self.written += 1;

@@ -63,15 +63,17 @@ impl Departures {
         unsafe {
             if size_of::<T>() <= SHORT_ITEM {
                 for (range, word) in self.words_of(0..turn).rev() {
+                    let mut stays = !word << (range.end.wrapping_neg() % WORD);
                     for at in range.rev() {
                         items.add(up - 1).copy_from(items.add(at), 1);
-                        up -= (!word >> (at % WORD) & 1) as usize;
+                        (up, stays) = (up - (stays >> (WORD - 1)) as usize, stays << 1);
                     }
                 }
                 for (range, word) in self.words_of(turn..len) {
+                    let mut stays = !word >> (range.start % WORD);
                     for at in range {
                         items.add(down).copy_from(items.add(at), 1);
-                        down += (!word >> (at % WORD) & 1) as usize;
+                        (down, stays) = (down + (stays & 1) as usize, stays >> 1);
                     }
                 }
                 return;

@@ -6,8 +6,9 @@ use super::links::{ChunkCounts, Link};
 use super::pattern::{Part, Parts};
 use super::transfer::{Bases, Transfer};
 
-/// The bytes of its own part that a rank copies between two looks at its links.
-const OWN_STEP: usize = 256 << 10;
+/// The bytes of its own part that a rank copies between two looks at its links. It is a chunk of
+/// a remap on a host, so that both go through the source at one pace.
+const OWN_STEP: usize = 128 << 10;
 
 pub(super) struct Streaming<'a> {
     transfer: Transfer,

@@ -114,7 +114,7 @@ fn the_blocks_of_a_halo_need_only_tile_the_grid(world: &Group) -> Result<()> {
     let overlap = "the block [2..4, 0..3] of rank 1 overlaps [2..4, 2..4] of rank 2";
     fails_on_all(world, plan(&part(Block::new([2, 2], [2, 2])?)?), overlap);
     let list = Selection::indexed::<u64>(16, [0])?;
-    fails_on_all(world, plan(if rank == 1 { &list } else { &own }), "an index list");
+    fails_on_all(world, plan(&list), "an index list");
     let differing = if rank == 1 { Halo::<u64>::faces_only } else { Halo::new };
     fails_on_all(world, differing(world, &slicer, &own), "of faces only");
     Ok(())

@@ -1,8 +1,12 @@
 //! Which cells of one block are ghost cells of another.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use rankwire_layout::{Block, Error, Layout, Selection};
+
+/// Up to so many scattered cells are moved faster by one list than by a loop for each plane.
+const SHORT_LIST: u64 = 4096;
 
 /// The grid and the ghost layer, which are the same on all ranks, and this rank's memory.
 pub(super) struct Geometry<'a> {
@@ -61,13 +65,15 @@ impl Geometry<'_> {
         let mut segments = axes.iter().map(|&axis| self.segments(axis, source, target));
         // All segments of a row are moved together, as they often share cache lines.
         let row = segments.next().unwrap_or_default();
-        let mut boxes = Vec::new();
+        let (mut boxes, mut run_count) = (Vec::new(), 0);
         for outer in product(segments) {
             let outside = outer.iter().filter(|segment| segment.is_outside).count();
             let is_ghost = |segment: &&Segment| {
                 (1..=self.most_outside).contains(&(outside + usize::from(segment.is_outside)))
             };
             let runs = row.iter().filter(is_ghost).map(|run| (run.starts[end as usize], run.len));
+            let rows: usize = outer.iter().map(|segment| segment.len).product();
+            run_count += (rows * runs.clone().count()) as u64;
             let (mut cells, mut offset) = (Layout::bytes(1).hindexed(runs)?, 0);
             for (segment, &axis) in outer.iter().zip(&axes[1..]) {
                 cells = cells.hvector(segment.len, 1, strides[axis])?;
@@ -75,7 +81,14 @@ impl Geometry<'_> {
             }
             boxes.push((offset, cells));
         }
-        Layout::structure(boxes)
+        // Faces come first, where a copy between two layouts finds them and takes each in one go.
+        boxes.sort_by_key(|(_, cells)| Reverse(cells.size()));
+        let cells = Layout::structure(boxes)?;
+        if cells.size() > SHORT_LIST.min(2 * run_count) {
+            return Ok(cells);
+        }
+        let listed = cells.cursor().flat_map(|piece| piece.displacement()..piece.end());
+        Layout::bytes(1).hindexed_block(1, listed)
     }
 
     /// Where `source` and its periodic images meet `target` and its ghost layer along `axis`.

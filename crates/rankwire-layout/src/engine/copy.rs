@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::kernels::{Grid, Level};
+use super::nests::{Placed, copy_nests};
 use super::places::{Listed, Places, Strided};
 use super::{Pack, Unpack, transfer};
 use crate::tree::{Kind, Node, Spot, Tree};
@@ -28,6 +29,18 @@ impl<'a> Side<'a> {
 
     fn address(&self, offset: i64) -> *mut u8 {
         self.first.wrapping_offset(offset as isize)
+    }
+
+    /// The largest node that begins at its position, if one does.
+    fn outermost(&self) -> Option<Placed<'a>> {
+        let (mut at, mut position) = (Placed { node: self.node, first: self.first }, self.position);
+        while position > 0 {
+            let part = at.node.part(at.node.locate(position));
+            at =
+                Placed { node: part.inner?, first: at.first.wrapping_offset(part.offset as isize) };
+            position -= part.start;
+        }
+        Some(at)
     }
 
     /// The equal runs that follow each other from `spot` on, if that is the start of one.
@@ -70,8 +83,15 @@ pub(crate) unsafe fn copy(mut source: Side<'_>, mut target: Side<'_>, mut len: u
 
 /// Copies between 1 and `len` bytes in the way that suits them, and returns how many.
 unsafe fn step(source: &Side<'_>, target: &Side<'_>, len: usize) -> usize {
-    let (from, to) = (source.node.descend(source.position), target.node.descend(target.position));
     let level = Level::of(source.node);
+    if let Some(from) = source.outermost()
+        && let Some(to) = target.outermost()
+        // SAFETY: the caller's promise, since both nodes begin at the streams' positions.
+        && let Some(done) = unsafe { copy_nests(from, to, len, level) }
+    {
+        return done;
+    }
+    let (from, to) = (source.node.descend(source.position), target.node.descend(target.position));
     let (from_run, to_run) = (len.min(from.left as usize), len.min(to.left as usize));
     let rows = source.row(&from).zip(target.row(&to)).filter(|_| from.left == to.left);
     if let Some(((from_row, from_count), (to_row, to_count))) = rows {

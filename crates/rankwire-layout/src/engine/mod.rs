@@ -1,7 +1,7 @@
 //! Moving the bytes of a tree.
 //!
 //! `walk` turns a range of a stream into as few kernel calls as the tree's shape allows, and
-//! `copy` does the same for two trees. `kernels` moves many pieces of one size in a loop that is
+//! `copy` does the same for two trees, with `nests` for the parts that are alike. `kernels` moves many pieces of one size in a loop that is
 //! compiled for that size, at addresses that `places` works out, and `sse2` stores several pieces
 //! at once. No kernel reads or writes a byte between the pieces, which may be padding, or another
 //! thread's.
@@ -16,6 +16,7 @@ mod copy;
 mod direction;
 mod instructions;
 mod kernels;
+mod nests;
 mod places;
 #[cfg(target_arch = "x86_64")]
 mod sse2;

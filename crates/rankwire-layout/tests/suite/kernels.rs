@@ -99,6 +99,24 @@ fn struct_fields_move_whatever_their_order_and_pitch() {
 }
 
 #[test]
+fn nests_with_the_same_counts_are_copied_as_modelled() {
+    let byte = Model::bytes(1);
+    let rows = [
+        Model::bytes(24),
+        byte.hindexed(&[(40, 4), (8, 16), (0, 4)]),
+        byte.hindexed(&[(0, 4), (8, 16), (30, 4)]),
+        Model::bytes(12).hvector(2, 1, -20),
+        Model::bytes(8).hvector(3, 1, 16),
+    ];
+    // Rows that overlap show whether the later piece wins.
+    let nests = rows.iter().flat_map(|row| [50, 20].map(|pitch| row.hvector(9, 1, pitch)));
+    let nests = Vec::from_iter(nests.map(|plane| plane.hvector(3, 1, 700)));
+    for from in &nests {
+        nests.iter().for_each(|to| copies_as_modelled(from, to));
+    }
+}
+
+#[test]
 fn transposes_move_in_whole_and_partial_tiles() {
     for size in [1, 3, 4, 8, 16, 24] {
         for (rows, columns) in [(2, 2), (3, 70), (70, 3), (32, 32), (41, 67)] {

@@ -160,7 +160,7 @@ impl Types {
             let y = UncommittedUserDatatype::heterogeneous_vector(
                 side as c_int,
                 1,
-                8 * side as isize,
+                8 * side as mpi::Address,
                 &x,
             );
             (UserDatatype::heterogeneous_vector(count, 1, 8, &y), share)

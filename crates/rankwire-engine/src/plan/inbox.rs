@@ -131,6 +131,7 @@ impl Inbox {
         let bytes = buffer.as_deref().map(|buffer| &buffer[STAMP..]).or_else(in_ring);
         store(&bytes.expect("a chunk stays in the ring until it is taken or moved")[..label.len]);
         *is_wanted = false;
+        buffer.take().into_iter().for_each(|buffer| self.port.recycle(buffer));
         self.release();
         Ok(true)
     }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use futures::FutureExt;
 use futures::executor::block_on;
 use rankwire_exchange::Ghosts;
-use rankwire_exchange::group::{Group, Halo, Op};
-use rankwire_exchange::layout::{Selection, Slicer};
+use rankwire_exchange::group::{Batch, Group, Halo, Op};
+use rankwire_exchange::layout::{Layout, Selection, Slicer};
 use rankwire_test::mpi_test;
 
 use crate::support::assert_fails;
@@ -63,13 +63,16 @@ fn pending_exchanges_finish_in_any_order_and_dropped_ones_leave_no_trace(
 fn an_exchange_is_not_ready_before_its_partner_has_begun(world: &Group) -> Result<()> {
     let rank = world.rank()? as u64;
     let (ghosts, mut values) = (Ghosts::new(world, &[rank], &[1 - rank])?, [rank + 5, 0]);
+    let batch = Batch::new().send(1 - rank as usize, 0, Layout::of::<u64>());
+    let batch = batch.recv(1 - rank as usize, 0, Layout::of::<u64>());
     if rank == 1 {
         world.barrier()?;
     }
+    let swap = world.start_batch(&batch, &values)?;
     let pending = ghosts.start_update(&values)?;
     if rank == 0 {
         assert!(!pending.test() && !pending.wait_timeout(Duration::from_millis(5)));
-        assert_eq!(pending.ready().now_or_never(), None);
+        assert_eq!([pending.ready().now_or_never(), swap.ready().now_or_never()], [None; 2]);
         world.barrier()?;
     }
     values[0] = 99;
@@ -77,6 +80,9 @@ fn an_exchange_is_not_ready_before_its_partner_has_begun(world: &Group) -> Resul
     assert!(pending.test());
     pending.wait(&mut values)?;
     assert_eq!(values, [99, 6 - rank]);
+    block_on(swap.ready());
+    swap.wait(&mut values)?;
+    assert_eq!(values, [6 - rank; 2]);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use rankwire_test::{Output, mpi_test};
 
 /// No number of ranks and no MPI may change it.
 fn prints_the_digest(output: &Output) {
-    assert_eq!(output.count("digest DIGEST"), 1, "{}", output.text());
+    assert_eq!(output.count("digest 4aa405d7aeb5b271"), 1, "{}", output.text());
 }
 
 #[mpi_test(timeout = 120, check_output = prints_the_digest)]

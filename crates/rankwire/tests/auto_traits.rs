@@ -102,6 +102,14 @@ pin! { types_for_threads_futures_and_other_programs:
     ]
 }
 
+pin! { exchange_types:
+    ALL => [rankwire::exchange::RemapOptions]
+    &["Unpin"] => [
+        rankwire::exchange::Ghosts, rankwire::exchange::Migration,
+        rankwire::exchange::PendingExchange<'_, f64>, rankwire::exchange::Remap<f64>,
+    ]
+}
+
 pin! { file_types:
     ALL => [file::NpyHeader, file::Options]
     &["Send", "Sync", "Unpin"] => [file::Error]

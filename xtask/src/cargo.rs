@@ -12,10 +12,11 @@ use crate::mpi::Mpi;
 use crate::process;
 
 /// The libraries that need no MPI. They are tested once, and not for each MPI.
-pub const WITHOUT_MPI: [&str; 6] = [
+pub const WITHOUT_MPI: [&str; 7] = [
     "rankwire-codec",
     "rankwire-derive",
     "rankwire-format",
+    "rankwire-journal",
     "rankwire-layout",
     "rankwire-shm",
     "rankwire-sieve",

@@ -197,6 +197,12 @@ impl SharedFile {
         self.file.skip_name_sync();
     }
 
+    /// The file's private copy of its group.
+    #[doc(hidden)]
+    pub fn group(&self) -> &Group {
+        &self.group
+    }
+
     /// Closes the file, and returns when all members have. Collective.
     ///
     /// A remote file system may report a failed write late, so there what has been written is

@@ -1,12 +1,13 @@
 //! One type for the errors of all crates.
 
 macro_rules! any_of {
-    ($($variant:ident($module:ident)),* $(,)?) => {
+    ($($(#[$condition:meta])* $variant:ident($module:ident)),* $(,)?) => {
         /// The error of any rankwire crate. It prints as that error does.
         #[derive(Debug, thiserror::Error)]
         #[non_exhaustive]
         pub enum Error {$(
             #[doc = concat!("From [`", stringify!($module), "`](mod@crate::", stringify!($module), ").")]
+            $(#[$condition])*
             #[error(transparent)]
             $variant(#[from] crate::$module::Error),
         )*}
@@ -24,4 +25,6 @@ any_of! {
     Layout(layout),
     Report(report),
     Sieve(sieve),
+    #[cfg(feature = "hdf5")]
+    Hdf5(hdf5),
 }

@@ -19,6 +19,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `test` | `#[rankwire::mpi_test]`, for tests on several ranks |
+//! | `hdf5` | HDF5 files and time series. It links the system's HDF5 |
 //! | `serde` | Foreign serde types in messages |
 //! | `mpi-0_8` | Communicators and datatypes to and from the `mpi` crate |
 //! | `ndarray-0_17` | `ndarray` arrays in messages |
@@ -37,6 +38,8 @@ pub use rankwire_file as file;
 pub use rankwire_format as format;
 pub use rankwire_group as group;
 pub use rankwire_group::run;
+#[cfg(feature = "hdf5")]
+pub use rankwire_hdf5 as hdf5;
 pub use rankwire_layout as layout;
 pub use rankwire_report as report;
 pub use rankwire_sieve as sieve;
@@ -52,6 +55,8 @@ pub mod prelude {
     pub use crate::dispatch::{Dispatcher, MessageList};
     pub use crate::file::SharedFile;
     pub use crate::group::{Envelope, Group, Halo, Op, Ragged, Share, Source, Tag};
+    #[cfg(feature = "hdf5")]
+    pub use crate::hdf5::{Hdf5File, Series};
     pub use crate::layout::{Block, Element, Layout, Order, Plain, Selection, Slicer};
     pub use crate::report::{Report, Timers};
 }
@@ -63,6 +68,9 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../../docs/guide.md")]
     struct Guide;
+    #[cfg(feature = "hdf5")]
+    #[doc = include_str!("../../../docs/hdf5.md")]
+    struct Hdf5;
     #[cfg(feature = "test")]
     #[doc = include_str!("../../../docs/testing.md")]
     struct Testing;

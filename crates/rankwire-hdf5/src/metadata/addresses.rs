@@ -1,0 +1,184 @@
+//! Where the bytes of a dataset are in its file.
+
+use std::ops::Range;
+
+use rankwire_codec::{Decode, Encode};
+
+use crate::error::{Error, ErrorKind, Result, require};
+use crate::ffi::{Dataset, Region, Storage, byte_count};
+use crate::slabs::runs;
+
+/// HDF5 reads shorter runs sooner than we can find them.
+const SHORTEST_READ: usize = 64 << 10;
+/// Every rank holds the list of a write's runs.
+const MOST_RUNS: usize = 1 << 20;
+
+/// Bytes that are consecutive both in an array and in the file.
+#[derive(Clone, Copy, Debug, Encode, Decode)]
+pub(crate) struct Segment {
+    /// The bytes of the array before it.
+    pub(crate) start: u64,
+    pub(crate) len: u64,
+    pub(crate) address: u64,
+}
+
+impl Segment {
+    pub(crate) fn in_file(&self) -> Range<u64> {
+        self.address..self.address + self.len
+    }
+}
+
+/// The space for a write.
+#[derive(Debug, Default, Encode, Decode)]
+pub(crate) struct Reservation {
+    pub(crate) segments: Vec<Segment>,
+    /// New space that the write will not cover, as addresses and lengths.
+    pub(crate) blank: Vec<(u64, u64)>,
+    /// The element that goes there.
+    pub(crate) fill: Vec<u8>,
+}
+
+impl Reservation {
+    pub(crate) fn ranges(&self) -> Vec<Range<u64>> {
+        let blank = self.blank.iter().map(|&(address, len)| address..address + len);
+        self.segments.iter().map(Segment::in_file).chain(blank).collect()
+    }
+}
+
+/// A dataset or one of its records, with bytes that the ranks can move by themselves.
+#[derive(Debug)]
+pub(crate) struct Part {
+    dataset: Dataset,
+    region: Region,
+    /// A contiguous dataset is one chunk.
+    chunk: Vec<usize>,
+    is_chunked: bool,
+    element_size: usize,
+}
+
+/// The region of a `record`, or else all of a dataset of `shape`.
+pub(crate) fn region_of(shape: &[usize], record: Option<usize>) -> Region {
+    let mut region = Region::whole(shape);
+    if let Some(record) = record.filter(|_| !shape.is_empty()) {
+        (region.start[0], region.shape[0]) = (record, 1);
+    }
+    region
+}
+
+impl Part {
+    /// The segments of a dataset or its `record`, if the ranks can read them and that is worth it.
+    pub(crate) fn locate(dataset: Dataset, record: Option<usize>) -> Result<Option<Vec<Segment>>> {
+        let storage = dataset.storage()?;
+        let Ok(part) = Self::new(dataset, storage, record) else { return Ok(None) };
+        let (count, bytes) = (part.run_count(), byte_count(&part.region.shape, part.element_size)?);
+        if count > MOST_RUNS || count > 1 && bytes / count < SHORTEST_READ {
+            return Ok(None);
+        }
+        part.segments(|index| part.dataset.address(index))
+    }
+
+    /// Fails if the ranks cannot write to a dataset or its `record`. It changes nothing.
+    pub(crate) fn writable(dataset: Dataset, record: Option<usize>) -> Result<Self> {
+        let storage = dataset.storage()?;
+        let part = Self::new(dataset, storage, record)?;
+        require!(
+            part.run_count() <= MOST_RUNS,
+            Unsupported,
+            "its chunks cut it into too many pieces"
+        );
+        if let Some((record, &limit)) = record.zip(part.dataset.extent.limit.first()) {
+            require!(
+                record < limit,
+                Shape,
+                "it has room for {limit} records, and so none for number {record}"
+            );
+            byte_count(&[&[record + 1], &part.region.shape[1..]].concat(), part.element_size)?;
+        }
+        Ok(part)
+    }
+
+    fn new(dataset: Dataset, storage: Storage, record: Option<usize>) -> Result<Self> {
+        let (chunk, is_chunked) = match storage {
+            Storage::Contiguous => {
+                (dataset.extent.shape.iter().map(|&len| len.max(1)).collect(), false)
+            }
+            Storage::Chunks(shape) => (shape, true),
+            Storage::Opaque(words) => {
+                return Err(ErrorKind::Unsupported
+                    .because(format_args!("it is {words}, so it can only be read")));
+            }
+        };
+        let (region, element_size) =
+            (region_of(&dataset.extent.shape, record), dataset.element_size()?);
+        Ok(Self { dataset, region, chunk, is_chunked, element_size })
+    }
+
+    /// Gives it the space that it lacks, for a write that covers it or not.
+    pub(crate) fn reserve(mut self, is_covered: bool) -> Result<Reservation> {
+        if let (Some(&first), Some(&len)) =
+            (self.region.start.first(), self.dataset.extent.shape.first())
+            && first + self.region.shape[0] > len
+        {
+            self.dataset.set_len(first + 1)?;
+        }
+        let mut blank = Vec::new();
+        let segments = self.segments(|index| {
+            if let Some(address) = self.dataset.address(index)? {
+                return Ok(Some(address));
+            }
+            let corner: Vec<usize> =
+                index.iter().zip(&self.chunk).map(|(at, len)| at - at % len).collect();
+            let size = byte_count(&self.chunk, self.element_size)?;
+            if self.is_chunked {
+                self.dataset.allocate_chunk(&corner, size)?;
+            } else {
+                self.dataset.allocate()?;
+            }
+            if !is_covered || self.reaches_outside(&corner) {
+                blank.push((self.dataset.address(&corner)?.ok_or_else(no_address)?, size as u64));
+            }
+            self.dataset.address(index)
+        })?;
+        let fill = if blank.is_empty() { Vec::new() } else { self.dataset.fill()? };
+        Ok(Reservation { segments: segments.ok_or_else(no_address)?, blank, fill })
+    }
+
+    /// Whether the chunk at `corner` has elements outside the region, or will when the dataset grows.
+    fn reaches_outside(&self, corner: &[usize]) -> bool {
+        let Region { start, shape } = &self.region;
+        (0..corner.len()).any(|axis| {
+            let end = (corner[axis] + self.chunk[axis]).min(self.dataset.extent.limit[axis]);
+            corner[axis] < start[axis] || end > start[axis] + shape[axis]
+        })
+    }
+
+    fn run_count(&self) -> usize {
+        runs(&self.region.shape, &self.chunk).len()
+    }
+
+    /// `address` is asked for the first element of each run.
+    fn segments(
+        &self,
+        mut address: impl FnMut(&[usize]) -> Result<Option<u64>>,
+    ) -> Result<Option<Vec<Segment>>> {
+        let (mut segments, mut start) = (Vec::new(), 0);
+        for run in runs(&self.region.shape, &self.chunk) {
+            let index: Vec<usize> =
+                run.start.iter().zip(&self.region.start).map(|(a, b)| a + b).collect();
+            let Some(address) = address(&index)? else { return Ok(None) };
+            let len = byte_count(&run.shape, self.element_size)? as u64;
+            require!(
+                address.saturating_add(len) <= self.dataset.end_of_file(),
+                Format,
+                "it is damaged: its data lies past the end of the file"
+            );
+            segments.push(Segment { start, len, address });
+            start += len;
+        }
+        Ok(Some(segments))
+    }
+}
+
+fn no_address() -> Error {
+    ErrorKind::Unsupported.because("HDF5 does not show where its data is in this file")
+}

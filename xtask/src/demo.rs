@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::install::Setup;
+use crate::install::{Need, Setup};
 use crate::launch::{self, Binding, Placement, Site};
 use crate::mpi::Family;
 use crate::stacks::Transports;
@@ -26,6 +26,9 @@ pub struct Options {
     /// The file to write, which replaces any older one
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Write the records to this NetCDF-4 file instead, as the variable `field`
+    #[arg(long, value_name = "FILE", conflicts_with = "out")]
+    hdf5: Option<PathBuf>,
     /// Use collective two-phase I/O in place of the sieve
     #[arg(long)]
     collective: bool,
@@ -41,7 +44,10 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let needs = [options.placement.needs(), options.transports.needs()].concat();
+    let mut needs = [options.placement.needs(), options.transports.needs()].concat();
+    needs.extend(options.hdf5.as_ref().map(|_| Need::Hdf5));
+    let mut build = vec!["--release", "-p", "rankwire", "--example", "demo"];
+    build.extend(options.hdf5.as_ref().map(|_| "--features=hdf5"));
     let mpis = options.setup.prepare_default(&needs)?;
     let site = options.placement.open()?;
     let stacks = options.transports.stacks(&site, &mpis)?;
@@ -49,7 +55,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         if stacks.mpis.len() > 1 {
             println!("== {}", mpi.name);
         }
-        let built = cargo::build(mpi, &["--release", "-p", "rankwire", "--example", "demo"])?;
+        let built = cargo::build(mpi, &build)?;
         let mut command = site.command(mpi, options.ranks, Binding::Free)?;
         if mpi.family == Family::OpenMpi && !matches!(site, Site::Launcher(_)) {
             // Its banner about an abort would bury the rank's own message. Version 5 has no `--quiet`.
@@ -64,6 +70,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         }
         if let Some(out) = &options.out {
             command.arg("--out").arg(out);
+        }
+        if let Some(file) = &options.hdf5 {
+            command.arg("--hdf5").arg(file);
         }
         command.args(options.collective.then_some("--collective"));
         if !process::run_within(&mut command, Duration::from_secs(options.timeout))?.success() {

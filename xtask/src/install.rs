@@ -9,10 +9,14 @@ use anyhow::{Context, Result, bail};
 use which::which;
 
 use crate::mpi::{Choice, Family, Mpi};
-use crate::{cargo, process, slurm};
+use crate::{cargo, hdf5_library, process, slurm};
 
 /// Its wheel works with Open MPI and with MPICH. Debian's package is for Open MPI only.
 const MPI4PY: &str = "mpi4py==4.1.2";
+
+/// They are large, and only `cargo xtask hdf5` uses them. They bring their own h5py and NumPy.
+const VIEWERS: &str = "vtk==9.7.3 openpmd-api==0.17.1.post5 openPMD-validator==1.1.0.6 \
+                       netCDF4==1.7.6 xarray==2026.9.0";
 
 /// The options that choose MPIs.
 #[derive(Debug, clap::Args)]
@@ -32,6 +36,11 @@ pub enum Need {
     Mpi(Family),
     NumPy,
     Mpi4py,
+    Hdf5,
+    Hdf5Readers,
+    Viewers,
+    ParallelHdf5(Family),
+    Pnetcdf,
     Namespaces,
     Libfabric,
     Ucx,
@@ -45,8 +54,8 @@ pub enum Need {
 /// What every build against MPI needs besides MPI.
 pub const BUILD: [Need; 2] = [Need::Compiler, Need::Libclang];
 
-/// What the tests that run Python need.
-pub const PYTHON: [Need; 2] = [Need::NumPy, Need::Mpi4py];
+/// What the tests need beyond MPI.
+pub const TESTS: [Need; 4] = [Need::NumPy, Need::Mpi4py, Need::Hdf5, Need::Hdf5Readers];
 
 /// What `--slurm` needs.
 pub const SLURM: [Need; 6] = [
@@ -66,6 +75,11 @@ impl Need {
             Self::Mpi(family) => Mpi::find(&Choice::Family(family))?.is_some(),
             Self::NumPy => python().is_some(),
             Self::Mpi4py => python_path()?.is_some(),
+            Self::Hdf5 => hdf5_library::is_installed(),
+            Self::Hdf5Readers => python().is_some_and(|python| has_modules(&python, HDF5_READERS)),
+            Self::Viewers => viewers_folder()?.join("vtkmodules").is_dir(),
+            Self::ParallelHdf5(family) => hdf5_library::packaged(family.name()).is_some(),
+            Self::Pnetcdf => has_library("libpnetcdf.so"),
             Self::Namespaces => ["ip", "nsenter", "unshare"].iter().all(|tool| which(tool).is_ok()),
             Self::Libfabric => has_library("libfabric.so.1"),
             Self::Ucx => has_library("libucp.so.0"),
@@ -90,6 +104,20 @@ impl Need {
             Self::NumPy => ["NumPy", "python3-numpy", "python3-numpy"],
             // These bring the installer. The package itself goes into the target folder.
             Self::Mpi4py => ["mpi4py", "python3-pip", "python3-pip"],
+            Self::Viewers => ["VTK and the openPMD tools", "python3-pip", "python3-pip"],
+            Self::Hdf5 => ["HDF5", "libhdf5-dev", "hdf5-devel"],
+            Self::Hdf5Readers => [
+                "h5py, netCDF4 and xarray",
+                "python3-h5py python3-netcdf4 python3-xarray",
+                "python3-h5py python3-netcdf4 python3-xarray",
+            ],
+            Self::ParallelHdf5(Family::OpenMpi) => {
+                ["HDF5 for Open MPI", "libhdf5-openmpi-dev", "hdf5-openmpi-devel"]
+            }
+            Self::ParallelHdf5(Family::Mpich) => {
+                ["HDF5 for MPICH", "libhdf5-mpich-dev", "hdf5-mpich-devel"]
+            }
+            Self::Pnetcdf => ["PnetCDF", "libpnetcdf-dev", "pnetcdf-openmpi-devel"],
             Self::Namespaces => ["ip and nsenter", "iproute2 util-linux", "iproute util-linux"],
             Self::Libfabric => ["libfabric", "libfabric1", "libfabric"],
             Self::Ucx => ["UCX", "libucx0", "ucx"],
@@ -99,6 +127,19 @@ impl Need {
             Self::SlurmClient => ["srun", "slurm-client", "slurm"],
             Self::Pmix => ["PMIx", "libpmix-dev", "pmix-devel"],
         }
+    }
+
+    /// The command that installs it into the target folder, if it is one of those that pip does.
+    fn pip(self) -> Result<Option<Command>> {
+        let (folder, packages) = match self {
+            Self::Mpi4py => (mpi4py_folder()?, MPI4PY),
+            Self::Viewers => (viewers_folder()?, VIEWERS),
+            _ => return Ok(None),
+        };
+        let mut command = Command::new(python().unwrap_or_else(|| "/usr/bin/python3".into()));
+        command.args(["-m", "pip", "install", "--upgrade", "--no-compile", "--only-binary=:all:"]);
+        command.arg("--target").arg(folder).args(packages.split(' '));
+        Ok(Some(command))
     }
 
     /// The service that Debian starts when the package is installed, and at every boot.
@@ -112,6 +153,19 @@ impl Setup {
     /// Those of `needs` that are worth installing, though only some tests fail without them.
     pub fn if_installing(&self, needs: &[Need]) -> Vec<Need> {
         if self.install { needs.to_vec() } else { Vec::new() }
+    }
+
+    /// The peers of the suite `formats`, where Debian builds them for the chosen MPIs.
+    pub fn peers_of_formats(&self) -> Result<Vec<Need>> {
+        let mut needs = Vec::new();
+        if self.install && which("apt-get").is_ok() {
+            let packaged = |mpi: &Mpi| mpi.key == mpi.family.name();
+            for mpi in self.prepare_default(&[])?.into_iter().filter(packaged) {
+                needs.push(Need::ParallelHdf5(mpi.family));
+                needs.extend((mpi.family == Family::OpenMpi).then_some(Need::Pnetcdf));
+            }
+        }
+        Ok(needs)
     }
 
     /// Sees to `needs` and to the chosen MPIs, and returns those; without a choice, all there are.
@@ -156,9 +210,9 @@ impl Setup {
             bail!("missing: {names}. There is no apt-get or dnf here, so install them by hand");
         };
         let mut commands = commands(manager, missing, rustix::process::geteuid().is_root());
-        let needs_mpi4py = missing.contains(&Need::Mpi4py);
+        let by_pip = || missing.iter().filter_map(|need| need.pip().transpose());
         if !self.install {
-            commands.extend(needs_mpi4py.then(install_mpi4py).transpose()?);
+            commands.extend(by_pip().collect::<Result<Vec<_>>>()?);
             let lines = commands.iter().map(process::line).collect::<Vec<_>>().join(" && ");
             bail!("missing: {names}. Pass --install, or run\n\n    {lines}\n");
         }
@@ -167,10 +221,8 @@ impl Setup {
             process::run(command.env("DEBIAN_FRONTEND", "noninteractive"))
         };
         commands.into_iter().try_for_each(run)?;
-        if needs_mpi4py {
-            // Only now is it known which Python has NumPy.
-            run(install_mpi4py()?)?;
-        }
+        // Only now is it known which Python has NumPy.
+        by_pip().try_for_each(|command| run(command?))?;
         for need in missing {
             if !need.is_met()? {
                 bail!("{} is still missing after installing", need.packages()[0]);
@@ -205,25 +257,32 @@ fn commands(manager: &str, missing: &[Need], root: bool) -> Vec<Command> {
 }
 
 /// The Python that tests use to check files from outside: `RANKWIRE_PYTHON`, or else one that has
-/// NumPy. A version manager's `python3` does not see the system's packages, so both are tried.
+/// NumPy, and the HDF5 readers if any has. A version manager's `python3` does not see the system's
+/// packages, so both are tried.
 pub fn python() -> Option<PathBuf> {
-    env::var_os("RANKWIRE_PYTHON").map(PathBuf::from).or_else(|| {
-        let has_numpy = |python: &PathBuf| {
-            process::read(Command::new(python).args(["-c", "import numpy"])).is_ok()
-        };
-        ["python3", "/usr/bin/python3"].into_iter().map(PathBuf::from).find(has_numpy)
-    })
+    let having = |modules: &[&str]| {
+        let all = ["python3", "/usr/bin/python3"].map(PathBuf::from);
+        all.into_iter().find(|python| has_modules(python, modules))
+    };
+    let chosen = env::var_os("RANKWIRE_PYTHON").map(PathBuf::from);
+    chosen.or_else(|| having(HDF5_READERS)).or_else(|| having(&["numpy"]))
+}
+
+const HDF5_READERS: &[&str] = &["numpy", "h5py", "netCDF4", "xarray"];
+
+fn has_modules(python: &Path, modules: &[&str]) -> bool {
+    const CHECK: &str = "import importlib.util, sys
+sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))";
+    process::read(Command::new(python).args(["-c", CHECK]).args(modules)).is_ok()
+}
+
+/// The `PYTHONPATH` under which [`python`] has VTK and the openPMD tools.
+pub fn viewers_folder() -> Result<PathBuf> {
+    Ok(cargo::target()?.join("python-viewers"))
 }
 
 fn mpi4py_folder() -> Result<PathBuf> {
     Ok(cargo::target()?.join("python"))
-}
-
-fn install_mpi4py() -> Result<Command> {
-    let mut command = Command::new(python().unwrap_or_else(|| "/usr/bin/python3".into()));
-    command.args(["-m", "pip", "install", "--upgrade", "--only-binary=:all:", "--target"]);
-    command.arg(mpi4py_folder()?).arg(MPI4PY);
-    Ok(command)
 }
 
 /// The `PYTHONPATH` under which [`python`] has an mpi4py that chooses its MPI when it is loaded.

@@ -7,6 +7,8 @@
 mod bench;
 mod cargo;
 mod demo;
+mod hdf5;
+mod hdf5_library;
 mod hosts;
 mod install;
 mod launch;
@@ -41,6 +43,8 @@ enum Task {
     Test(test::Options),
     /// Run the MPI tests on each MPI and rank count
     TestMpi(matrix::Options),
+    /// Check HDF5 output with VTK and the openPMD tools, and the refusal of a wrong HDF5
+    Hdf5(hdf5::Options),
     /// Measure rankwire against its peers, or sweep a cluster's I/O options
     Bench(Box<bench::Options>),
     /// Run random mixed work for a long time, checking every result and that nothing leaks
@@ -55,6 +59,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Demo(options) => demo::run(&options),
+        Task::Hdf5(options) => hdf5::run(&options),
         Task::Package(options) => package::run(&options),
         Task::Semver(options) => semver::run(&options),
         Task::Soak(options) => soak::run(&options),

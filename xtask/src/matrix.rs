@@ -53,7 +53,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.slurm {
         needs.extend(install::SLURM);
     }
-    needs.extend(options.setup.if_installing(&install::PYTHON));
+    needs.extend(options.setup.if_installing(&install::TESTS));
+    needs.extend(options.package.is_empty().then_some(install::Need::Hdf5));
     let mpis = options.setup.prepare(&needs)?;
     let site =
         if options.slurm { Site::Slurm(Slurm::start()?) } else { options.placement.open()? };

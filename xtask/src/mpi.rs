@@ -10,8 +10,8 @@ use std::str::FromStr;
 use anyhow::{Context, Result, ensure};
 use which::which;
 
-use crate::process;
 use crate::transport::Transport;
+use crate::{hdf5_library, process};
 
 const INTEL_ROOT: &str = "I_MPI_ROOT";
 const CRAY_ROOT: &str = "CRAY_MPICH_DIR";
@@ -26,7 +26,7 @@ pub enum Family {
 impl Family {
     const ALL: [Self; 2] = [Self::OpenMpi, Self::Mpich];
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::OpenMpi => "openmpi",
             Self::Mpich => "mpich",
@@ -145,7 +145,7 @@ impl Mpi {
             mpicc.with_file_name("mpiexec").with_extension(mpicc.extension().unwrap_or_default());
         let on_debian = mpicc.extension().is_some() && name == key;
         Ok(Self {
-            libraries: if on_debian { Vec::new() } else { libraries.collect() },
+            libraries: libraries.filter(|_| !on_debian).chain(hdf5_library::chosen()).collect(),
             lacks_compiler: words.first().is_some_and(|compiler| which(compiler).is_err()),
             intel_root: intel_root.map(PathBuf::from),
             transport: None,
@@ -204,6 +204,7 @@ impl Mpi {
             command.env_remove(CRAY_ROOT);
         }
         command.envs(self.intel_root.iter().map(|root| (INTEL_ROOT, root)));
+        hdf5_library::build_with(&self.key, command);
         if self.lacks_compiler {
             command.env("OMPI_CC", "cc").env("MPICH_CC", "cc");
         }

@@ -20,7 +20,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let placement = Placement::default();
-    let mpis = options.setup.prepare(&[placement.needs(), install::PYTHON.to_vec()].concat())?;
+    let mpis = options.setup.prepare(&[placement.needs(), install::TESTS.to_vec()].concat())?;
     let without_mpi = [("crates without MPI", &cargo::WITHOUT_MPI[..]), ("xtask", &["xtask"])];
     let packages = cargo::WITHOUT_MPI.into_iter().chain(["xtask"]);
     cargo::ensure_no_mpi(cargo::plain("tree").args(packages.flat_map(|name| ["-p", name])))?;

@@ -1,7 +1,8 @@
 //! One source feeds several writers, which put a climate model's scattered array into one file.
 //!
 //! Run it with `cargo xtask demo`. The file is raw little-endian f64. With N elements in the array,
-//! element e of record r holds r·N + e + 1, or 0 if no task of the map owns it.
+//! element e of record r holds r·N + e + 1, or 0 if no task of the map owns it. With `--hdf5`, the
+//! records are the NetCDF-4 variable `field`, and those elements hold its fill value.
 
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,10 @@ pub(crate) struct Options {
     /// The file to write, which replaces any older one
     #[arg(long, default_value = "demo.f64")]
     out: PathBuf,
+    /// Write the records to this NetCDF-4 file instead, as the variable `field`
+    #[cfg(feature = "hdf5")]
+    #[arg(long, conflicts_with = "out")]
+    hdf5: Option<PathBuf>,
     /// Use collective two-phase I/O in place of the sieve
     #[arg(long)]
     collective: bool,
@@ -42,6 +47,27 @@ struct Event {
 
 const SOURCE: usize = 0;
 const EVENTS: u32 = 1;
+/// NetCDF's default fill value.
+#[cfg(feature = "hdf5")]
+const FILL: f64 = 9.969_209_968_386_869e36;
+
+/// Where the writers put the records.
+enum Output {
+    Raw(Box<SharedFile>),
+    /// With the shape of a record, slowest dimension first.
+    #[cfg(feature = "hdf5")]
+    Series(Box<Series>, Vec<usize>),
+}
+
+impl Options {
+    fn path(&self) -> &Path {
+        #[cfg(feature = "hdf5")]
+        if let Some(path) = &self.hdf5 {
+            return path;
+        }
+        &self.out
+    }
+}
 
 fn main() -> ExitCode {
     let options = Options::parse();
@@ -71,8 +97,12 @@ pub(crate) fn demo(world: &Group, options: &Options) -> Result<()> {
     let total: Stats = world.gather(SOURCE, &[written])?.into_iter().sum();
     if source.is_member() {
         println!("{report:#}");
-        println!("Wrote {} pieces in {} system calls.", total.piece_count(), total.system_calls());
-        let (records, elements, out) = (options.records, map.array_len(), options.out.display());
+        let (pieces, calls) = (total.piece_count(), total.system_calls());
+        // A series does not count its calls.
+        if options.path() == options.out {
+            println!("Wrote {pieces} pieces in {calls} system calls.");
+        }
+        let (records, elements, out) = (options.records, map.array_len(), options.path().display());
         println!("All {records} records of {elements} values in {out} are right.");
     }
     Ok(())
@@ -111,13 +141,10 @@ fn write(
             shares.push((rank, map.indices(writer, writers.size())?));
         }
     }
-    let mut output: Option<(SharedFile, Selection)> = None;
+    let mut output: Option<(Output, Selection)> = None;
     if let Ok(writer) = writers.rank() {
-        let size = (map.array_len() as u64 * 8).checked_mul(options.records);
-        let size = size.context("so many records do not fit a file")?;
-        let mut file = SharedFile::create(writers, &options.out)?;
-        file.resize(size)?;
-        output = Some((file, map.selection::<f64>(writer, writers.size())?));
+        let part = map.selection::<f64>(writer, writers.size())?;
+        output = Some((Output::create(writers, map, options)?, part));
     }
 
     let (mut event, mut written) = (Event::default(), Stats::default());
@@ -136,36 +163,91 @@ fn write(
         if let Some((file, part)) = &mut output {
             timers.time("receive", || post.recv_into(&mut event, SOURCE, EVENTS))?;
             let Event { header: Header { record, .. }, values, .. } = &event;
-            let stats = timers.time("write", || match options.collective {
-                true => file.write_record_all(*record, part, values),
-                false => file.write_record(*record, part, values),
-            })?;
+            written += timers.time("write", || file.write(*record, part, values, options))?;
             timers.add_bytes("receive", 8 * values.len() as u64);
-            timers.add_bytes("write", stats.useful_bytes());
-            written += stats;
+            timers.add_bytes("write", 8 * part.len() as u64);
         }
     }
     output.map(|(file, _)| file.close()).transpose()?;
     Ok(written)
 }
 
+impl Output {
+    fn create(writers: &Group, map: &Decomposition, options: &Options) -> Result<Self> {
+        let size = (map.array_len() as u64 * 8).checked_mul(options.records);
+        let size = size.context("so many records do not fit a file")?;
+        #[cfg(feature = "hdf5")]
+        if let Some(path) = &options.hdf5 {
+            let shape = map.dimensions().iter().rev().copied().collect();
+            return Ok(Self::Series(Series::create(writers, path)?.into(), shape));
+        }
+        let mut file = SharedFile::create(writers, &options.out)?;
+        file.resize(size)?;
+        Ok(Self::Raw(file.into()))
+    }
+
+    fn write(
+        &mut self,
+        record: u64,
+        part: &Selection,
+        values: &[f64],
+        options: &Options,
+    ) -> Result<Stats> {
+        Ok(match self {
+            Self::Raw(file) if options.collective => file.write_record_all(record, part, values)?,
+            Self::Raw(file) => file.write_record(record, part, values)?,
+            #[cfg(feature = "hdf5")]
+            Self::Series(series, shape) => {
+                let axes = (0..shape.len()).map(|axis| format!("dim{axis}"));
+                let mut step = series.step(record as f64)?;
+                step.field("field", part, values).shape(shape).axes(axes).fill(FILL).write()?;
+                step.finish()?;
+                Stats::default()
+            }
+        })
+    }
+
+    fn close(self) -> Result<()> {
+        match self {
+            Self::Raw(file) => Ok(file.close()?),
+            #[cfg(feature = "hdf5")]
+            Self::Series(series, _) => Ok(series.close()?),
+        }
+    }
+}
+
 /// All ranks read the file back in even slabs, and check every value.
 fn verify(world: &Group, map: &Decomposition, options: &Options, timers: &Timers) -> Result<()> {
     let slab = Slicer::along([map.array_len()], 0, world.size())?.block(world.rank()?);
-    let part = Selection::subarray::<f64>([map.array_len()], &slab)?;
+    let (first, mut values) = (slab.start()[0], vec![f64::NAN; slab.len()]);
     let mut owned = vec![false; map.array_len()];
     map.indices(0, 1)?.into_iter().flatten().for_each(|element| owned[element] = true);
-
-    let mut file = SharedFile::open(world, &options.out)?;
-    let mut values = vec![f64::NAN; slab.len()];
-    for record in 0..options.records {
-        let stats = timers.time("read", || file.read_record(record, &part, &mut values))?;
-        timers.add_bytes("read", stats.useful_bytes());
-        ensure!(stats.missing_bytes() == 0, "the file ends within record {record}");
-        for (element, &found) in (slab.start()[0]..).zip(&values) {
-            let due = if owned[element] { value(map, record, element) } else { 0.0 };
+    let check = |record: u64, values: &[f64], unowned: f64| {
+        timers.add_bytes("read", 8 * values.len() as u64);
+        for (element, &found) in (first..).zip(values) {
+            let due = if owned[element] { value(map, record, element) } else { unowned };
             ensure!(found == due, "element {element} of record {record} is {found}, not {due}");
         }
+        Ok(())
+    };
+
+    #[cfg(feature = "hdf5")]
+    if let Some(path) = &options.hdf5 {
+        // Unlike a block, an index list selects from a variable of any shape.
+        let part = Selection::indexed::<f64>(map.array_len(), first..first + slab.len())?;
+        let mut file = Hdf5File::open(world, path)?;
+        for record in 0..options.records {
+            timers.time("read", || file.read_record_all("field", record, &part, &mut values))?;
+            check(record, &values, FILL)?;
+        }
+        return Ok(file.close()?);
+    }
+    let part = Selection::subarray::<f64>([map.array_len()], &slab)?;
+    let mut file = SharedFile::open(world, &options.out)?;
+    for record in 0..options.records {
+        let stats = timers.time("read", || file.read_record(record, &part, &mut values))?;
+        ensure!(stats.missing_bytes() == 0, "the file ends within record {record}");
+        check(record, &values, 0.0)?;
     }
     Ok(file.close()?)
 }

@@ -60,6 +60,31 @@ fn the_demo_writes_the_file_that_numpy_expects(world: &Group) -> Result<()> {
     Ok(())
 }
 
+#[cfg(feature = "hdf5")]
+#[mpi_test]
+fn the_demo_writes_the_variable_that_netcdf_expects(world: &Group) -> Result<()> {
+    const CHECK: &str = "
+import sys, netCDF4, numpy
+field = netCDF4.Dataset(sys.argv[1])['field']
+assert field.dimensions[0] == 'time' and field.shape == (3, 3, 4)
+due = numpy.arange(1.0, 37.0).reshape(3, 12)
+due[:, [2, 6, 11]] = field._FillValue
+assert numpy.array_equal(field[:].data.reshape(3, 12), due) and field[:].mask.sum() == 9
+";
+    let (map, out) = (scratch_dir().join("map.dat"), scratch_dir().join("out.nc"));
+    if world.rank()? == 0 {
+        std::fs::write(&map, MAP)?;
+    }
+    let words = ["demo", "--records=3", "--map"].map(OsStr::new).into_iter();
+    let words = words.chain([map.as_os_str(), "--hdf5".as_ref(), out.as_os_str()]);
+    demo::demo(world, &demo::Options::try_parse_from(words)?)?;
+    if world.rank()? == 0 {
+        let python = std::env::var_os("RANKWIRE_PYTHON").unwrap_or_else(|| "python3".into());
+        ensure!(Command::new(python).args(["-c", CHECK]).arg(out).status()?.success());
+    }
+    Ok(())
+}
+
 fn few_calls_for_many_pieces(output: &Output) {
     assert_eq!(output.count("values in"), 1);
     let text = output.text();

@@ -28,7 +28,7 @@ use self::job::{Job, read};
 use self::row::Row;
 use self::save::Stage;
 use self::suites::Suite;
-use crate::install::Setup;
+use crate::install::{Need, Setup};
 use crate::launch::{self, Placement};
 use crate::mpi::Mpi;
 use crate::stacks::Transports;
@@ -135,8 +135,11 @@ pub fn measured(path: &Path) -> Result<Vec<(String, usize)>> {
 fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
     let mut needs = if options.no_build { Vec::new() } else { options.placement.needs() };
     needs.extend(options.transports.needs());
-    let mpis = options.setup.prepare_default(&needs)?;
     let suites = if options.suite.is_empty() { &Suite::COMPARISONS[..] } else { &options.suite };
+    if suites.contains(&Suite::Formats) && !options.no_build {
+        needs.extend(options.setup.peers_of_formats()?.into_iter().chain([Need::Hdf5]));
+    }
+    let mpis = options.setup.prepare_default(&needs)?;
     let has_sweep = suites.contains(&Suite::Sweep);
     ensure!(has_sweep || options.own.is_empty(), "only --suite sweep takes options after --");
     let launches = mpis.len() * options.transports.count() * options.launches.get();

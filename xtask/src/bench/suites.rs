@@ -8,6 +8,8 @@ pub enum Suite {
     Io,
     /// Collective I/O, against collective MPI-IO
     Collective,
+    /// HDF5 files, against parallel HDF5 and PnetCDF
+    Formats,
     /// Ping-pong of values, against bare MPI and serde
     Message,
     /// Checked collectives, against bare MPI
@@ -20,14 +22,22 @@ pub enum Suite {
 
 impl Suite {
     /// The suites that compare rankwire with peers.
-    pub const COMPARISONS: [Self; 6] =
-        [Self::Pack, Self::Io, Self::Collective, Self::Message, Self::Group, Self::Threads];
+    pub const COMPARISONS: [Self; 7] = [
+        Self::Pack,
+        Self::Io,
+        Self::Collective,
+        Self::Formats,
+        Self::Message,
+        Self::Group,
+        Self::Threads,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Pack => "pack",
             Self::Io => "io",
             Self::Collective => "collective",
+            Self::Formats => "formats",
             Self::Message => "message",
             Self::Group => "group",
             Self::Threads => "threads",
@@ -45,6 +55,6 @@ impl Suite {
     }
 
     pub fn races_mpi_io(self) -> bool {
-        matches!(self, Self::Io | Self::Collective)
+        matches!(self, Self::Io | Self::Collective | Self::Formats)
     }
 }

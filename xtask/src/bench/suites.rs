@@ -14,6 +14,8 @@ pub enum Suite {
     Message,
     /// Checked collectives, against bare MPI
     Group,
+    /// Halos, ghosts, remaps and migration, against hand-written MPI
+    Exchange,
     /// Ping-pong on many threads, against MPI_THREAD_MULTIPLE
     Threads,
     /// Which I/O backend and options are fastest here, and which ranks are slow
@@ -22,13 +24,14 @@ pub enum Suite {
 
 impl Suite {
     /// The suites that compare rankwire with peers.
-    pub const COMPARISONS: [Self; 7] = [
+    pub const COMPARISONS: [Self; 8] = [
         Self::Pack,
         Self::Io,
         Self::Collective,
         Self::Formats,
         Self::Message,
         Self::Group,
+        Self::Exchange,
         Self::Threads,
     ];
 
@@ -40,6 +43,7 @@ impl Suite {
             Self::Formats => "formats",
             Self::Message => "message",
             Self::Group => "group",
+            Self::Exchange => "exchange",
             Self::Threads => "threads",
             Self::Sweep => "sweep",
         }

@@ -7,6 +7,12 @@
 //! mpiexec -n 3 target/release/examples/particles --steps 20
 //! mpiexec -n 4 target/release/examples/particles --steps 40   # restarts from step 20
 //! ```
+//!
+//! Built with `--features hdf5`, it takes `--series run.h5`.
+
+#[cfg(feature = "hdf5")]
+#[path = "particles/series.rs"]
+mod series;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
@@ -33,6 +39,10 @@ pub(crate) struct Options {
     /// The checkpoint's folder.
     #[arg(long, default_value = "particles.checkpoint")]
     checkpoint: PathBuf,
+    /// An HDF5 file that gets every step.
+    #[cfg(feature = "hdf5")]
+    #[arg(long)]
+    series: Option<PathBuf>,
 }
 
 #[derive(Hash, Encode, Decode)]
@@ -73,6 +83,9 @@ pub(crate) fn simulate(world: &Group, options: &Options) -> Result<u64> {
         halo.accumulate(&mut charge, Op::Sum)?;
         Ok(charge)
     };
+    #[cfg(feature = "hdf5")]
+    let mut output =
+        options.series.as_ref().map(|path| series::resume(world, path, step)).transpose()?;
     let (first, mut charge) = (step, deposit(&grid, &particles)?);
     while step < options.steps {
         step += 1;
@@ -80,6 +93,11 @@ pub(crate) fn simulate(world: &Group, options: &Options) -> Result<u64> {
         timers.time("compute", || grid.advance(&mut particles));
         timers.time("migrate", || post.redistribute(&mut particles, owner))?;
         charge = timers.time("deposit", || deposit(&grid, &particles))?;
+        #[cfg(feature = "hdf5")]
+        if let Some(output) = &mut output {
+            let (fields, cells) = ([&*grid.heat, &charge], particles.iter().map(|it| it.cell));
+            timers.time("series", || series::add_step(output, step, &part, fields, cells))?;
+        }
         if step % options.every == 0 || step == options.steps {
             timers.time("checkpoint", || {
                 let mut save = CheckpointWriter::create(world, &options.checkpoint)?;

@@ -73,3 +73,34 @@ fn the_result_is_the_same_on_any_ranks_and_after_any_restart(world: &Group) -> R
     }
     Ok(())
 }
+
+#[cfg(feature = "hdf5")]
+#[mpi_test(ranks = 3)]
+fn a_series_goes_on_from_the_checkpoint_and_ends_as_that_does(world: &Group) -> Result<()> {
+    const CHECK: &str = "
+import glob, os, sys, h5py, numpy, xarray
+os.chdir(sys.argv[1])
+run = xarray.open_dataset('run.h5', engine='netcdf4')
+assert list(run.time) == [1, 2, 3, 4, 5, 6] and run.heat.dims == ('time', 'x', 'y', 'z')
+assert numpy.array_equal(run.heat[-1], numpy.load(*glob.glob('early/*/heat.npy')))
+assert len(h5py.File('run.h5')['data/5/particles/ions/position/x']) == round(float(run.heat[0].sum()))
+";
+    // The second run leaves steps in the series that are past the checkpoint of the third.
+    let (alone, series) = (world.self_group()?, scratch_dir().join("run.h5"));
+    for (group, steps, folder) in
+        [(world, "3", "early"), (&alone, "8", "late"), (world, "6", "early")]
+    {
+        if group.size() > 1 || world.rank()? == 0 {
+            let folder = scratch_dir().join(folder);
+            let words =
+                ["particles", "--steps", steps, "--checkpoint"].map(AsRef::as_ref).into_iter();
+            let words = words.chain([folder.as_os_str(), "--series".as_ref(), series.as_os_str()]);
+            particles::simulate(group, &particles::Options::try_parse_from(words)?)?;
+        }
+    }
+    if world.rank()? == 0 {
+        let python = std::env::var_os("RANKWIRE_PYTHON").unwrap_or_else(|| "python3".into());
+        ensure!(Command::new(python).args(["-c", CHECK]).arg(scratch_dir()).status()?.success());
+    }
+    Ok(())
+}

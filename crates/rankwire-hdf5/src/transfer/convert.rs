@@ -2,7 +2,7 @@
 
 use rankwire_layout::{Element, Layout, Order, Selection};
 
-use super::placement::{Placement, ghost_widths};
+use super::placement::Placement;
 use crate::error::Result;
 use crate::ffi::{Dataset, Object, Region, byte_count};
 use crate::metadata::addresses::region_of;
@@ -43,7 +43,7 @@ pub(super) fn read<T: Element>(
     }
     let (mut frame, mut place) = (region.shape.clone(), Region::whole(&region.shape));
     frame[axes.clone()].copy_from_slice(selection.memory_shape());
-    place.start[axes].copy_from_slice(&ghost_widths(selection, block));
+    place.start[axes].copy_from_slice(&selection.ghost_widths());
     // Without a cache, HDF5 would read an unfiltered chunk row by row.
     open(SLAB)?.read(&region, T::SHAPE.innermost(), (&frame, &place), data)
 }

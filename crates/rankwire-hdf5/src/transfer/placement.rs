@@ -31,72 +31,62 @@ pub(super) fn check_data<T: Element>(selection: &Selection, data: &[T]) -> Resul
     Ok(())
 }
 
-/// Where a selection's `block` starts in its memory, behind the ghost cells.
-pub(super) fn ghost_widths(selection: &Selection, block: &Block) -> Vec<usize> {
-    selection
-        .memory_shape()
-        .iter()
-        .zip(block.shape())
-        .map(|(outer, inner)| (outer - inner) / 2)
-        .collect()
-}
-
 impl Placement {
     /// An element keeps its indices in either order, so Fortran order is transposed on the way.
     /// The selection must be from an array of `shape`.
-    pub(super) fn new(selection: &Selection, shape: &[usize]) -> Result<Self> {
-        if selection.order() == Order::C || shape.len() < 2 || selection.is_empty() {
-            return Ok(Self {
-                array: selection.file().clone(),
-                memory: selection.memory().clone(),
-            });
-        }
-        let item = Layout::of_shape(selection.element())?;
+    pub(super) fn new<T: Element>(selection: &Selection, shape: &[usize]) -> Result<Self> {
         match selection.block() {
-            Some(block) => Self::of_fortran_block(selection, block, item),
-            None => Self::of_fortran_list(selection, shape, &item),
+            _ if selection.order() == Order::C || shape.len() < 2 || selection.is_empty() => {
+                Ok(Self::of(selection))
+            }
+            Some(block) => Self::of_fortran_block(selection, block),
+            None => Self::of_fortran_list::<T>(selection, shape),
         }
     }
 
-    fn of_fortran_block(selection: &Selection, block: &Block, item: Layout) -> Result<Self> {
+    fn of(selection: &Selection) -> Self {
+        Self { array: selection.file().clone(), memory: selection.memory().clone() }
+    }
+
+    fn of_fortran_block(selection: &Selection, block: &Block) -> Result<Self> {
+        let item = Layout::of_shape(selection.element())?;
         let array = item.subarray(selection.shape(), block, Order::C)?;
-        let (mut strides, mut stride, mut first) = (Vec::new(), item.extent(), 0);
-        for (&len, width) in selection.memory_shape().iter().zip(ghost_widths(selection, block)) {
-            strides.push(stride);
-            first += width as i64 * stride;
-            stride *= len as i64;
-        }
+        let strides =
+            Vec::from_iter(selection.memory_strides().iter().map(|stride| stride * item.extent()));
+        let first = selection
+            .ghost_widths()
+            .iter()
+            .zip(&strides)
+            .map(|(&width, stride)| width as i64 * stride)
+            .sum();
         let mut axes = block.shape().iter().zip(strides).rev();
         let memory = axes.try_fold(item, |inner, (&len, stride)| inner.hvector(len, 1, stride))?;
         Ok(Self { array, memory: memory.shifted(first)? })
     }
 
-    fn of_fortran_list(selection: &Selection, shape: &[usize], item: &Layout) -> Result<Self> {
-        // A list keeps only its layouts, in which an element's first byte gives its index.
-        let indices = |layout: &Layout| -> Vec<i64> {
-            let firsts = (0..layout.size()).step_by(item.size().max(1) as usize);
-            firsts.filter_map(|at| Some(layout.displacement_at(at)? / item.extent())).collect()
-        };
-        let in_c_order = |index: i64| {
-            let digit = |(flat, rest): (i64, i64), &len: &usize| {
-                (flat * len as i64 + rest % len as i64, rest / len as i64)
-            };
-            shape.iter().fold((0, index), digit).0
-        };
-        let in_array = indices(selection.file()).into_iter().map(in_c_order);
-        let mut pairs: Vec<(i64, i64)> = in_array.zip(indices(selection.memory())).collect();
-        pairs.sort_unstable();
-        Ok(Self {
-            array: item.indexed_block(1, pairs.iter().map(|pair| pair.0))?,
-            memory: item.indexed_block(1, pairs.iter().map(|pair| pair.1))?,
-        })
+    fn of_fortran_list<T: Element>(selection: &Selection, shape: &[usize]) -> Result<Self> {
+        let digit =
+            |(flat, rest): (usize, usize), len: &usize| (flat * len + rest % len, rest / len);
+        let mut in_c_order = vec![None; selection.memory_len()];
+        for (index, slot) in selection.slots()? {
+            in_c_order[slot] = Some(shape.iter().fold((0, index), digit).0);
+        }
+        Ok(Self::of(&Selection::indexed_for_reading::<T>(selection.array_len(), in_c_order)?))
     }
 
     /// Its part in the `len` bytes of the array from `start` on.
     pub(super) fn clip(&self, start: u64, len: u64) -> Result<Self> {
         let position = |byte: u64| self.array.position_reaching(0, byte as i64);
         let range = position(start)..position(start + len);
-        Ok(Self { array: self.array.clip(range.clone())?, memory: self.memory.clip(range)? })
+        let array = self.array.clip(range.clone())?;
+        require!(
+            array.is_empty()
+                || array.true_lower_bound() as u64 >= start
+                    && array.true_upper_bound() as u64 <= start + len,
+            Unsupported,
+            "an index that is repeated selects an element that is stored in several pieces"
+        );
+        Ok(Self { array, memory: self.memory.clip(range)? })
     }
 
     /// The view of a file that has the array in these segments, and the memory that goes with it.

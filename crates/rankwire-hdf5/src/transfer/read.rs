@@ -31,8 +31,9 @@ impl Session {
             store.publish()?;
             store.read(|root| locate(root, request.object, record, T::SHAPE))
         })?;
-        let placement =
-            Array::of(selection).check(&shape).and_then(|()| Placement::new(selection, &shape));
+        let placement = Array::of(selection)
+            .check(&shape)
+            .and_then(|()| Placement::new::<T>(selection, &shape));
 
         let outcome = if let Some(segments) = segments {
             let (view, memory) =

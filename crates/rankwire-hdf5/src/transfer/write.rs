@@ -28,7 +28,15 @@ impl Session {
         open: impl FnOnce(&Object, &Survey) -> Result<Dataset>,
     ) -> Result<()> {
         let arguments = format!("{arguments} record {record:?}, in {:?} order", selection.order());
-        self.agree(request, &arguments, check_data(selection, data))?;
+        let is_valid = check_data(selection, data).and_then(|()| {
+            require!(
+                selection.file().is_ascending(),
+                Invalid,
+                "a selection that repeats an index can only be read"
+            );
+            Ok(())
+        });
+        self.agree(request, &arguments, is_valid)?;
         let survey = Survey::take(&self.group, selection, self.survey.take());
         let survey = survey.map_err(|error| request.blame(self.data.path(), error))?;
         self.reader = None;
@@ -44,7 +52,7 @@ impl Session {
         self.survey = Some(survey);
         let (shape, Reservation { segments, blank, fill }) = reserved?;
 
-        let placed = Placement::new(selection, &shape).and_then(|it| it.in_file(segments));
+        let placed = Placement::new::<T>(selection, &shape).and_then(|it| it.in_file(segments));
         let (view, memory) = self.agree(request, "", placed)?;
         if !blank.is_empty() {
             self.fill(request, blank, &fill)?;

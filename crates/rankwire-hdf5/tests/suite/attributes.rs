@@ -14,7 +14,7 @@ struct Setting {
     gain: f64,
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn attributes_go_both_ways_and_text_stays_text(world: &Group) -> Result<()> {
     const TEXT: &str = "密度 <a&b> \"100%\" µm\nकिलो";
     let mut file = Hdf5File::create(world, scratch("a.h5"))?;
@@ -67,7 +67,7 @@ with h5py.File('a.h5', 'r+') as f:
     Ok(())
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn an_attribute_whose_new_value_is_refused_keeps_its_old_one(world: &Group) -> Result<()> {
     // In the oldest format, an attribute has at most 64 KiB.
     python(world, "import h5py\nwith h5py.File('old.h5', 'w') as f: f.attrs['a'] = 'kept'")?;
@@ -87,7 +87,7 @@ fn an_attribute_whose_new_value_is_refused_keeps_its_old_one(world: &Group) -> R
     )
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn the_list_has_shapes_types_and_axes_and_survives_odd_links(world: &Group) -> Result<()> {
     python(
         world,

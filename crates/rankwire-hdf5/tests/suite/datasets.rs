@@ -52,6 +52,10 @@ fn round_trip<T: Element + PartialEq + std::fmt::Debug>(
             .iter()
             .for_each(|part| part.check(value, |part, data| file.read_all(&path, part, data)));
     }
+    // In Fortran order, the element after the first is the first of the second plane.
+    let twice = Selection::indexed_for_reading::<T>(315, [1, 0, 1])?.with_order(Order::Fortran)?;
+    let part = Part { selection: twice, slots: vec![Some(45), Some(0), Some(45)] };
+    part.check(value, |part, data| file.read_all(&format!("{group}/0"), part, data));
     Ok(())
 }
 
@@ -187,7 +191,7 @@ fn the_file_is_the_same_on_any_number_of_ranks(world: &Group) -> Result<()> {
     })
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn the_end_of_a_dataset_past_4_gib_is_written_and_read(world: &Group) -> Result<()> {
     const ROWS: usize = 5 << 10;
     python(

@@ -57,7 +57,7 @@ fn every_storage_reads_right_through_every_selection(world: &Group) -> Result<()
     Ok(())
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn large_chunks_in_any_order_and_arrays_of_several_slabs_read_right(world: &Group) -> Result<()> {
     python(
         world,
@@ -96,7 +96,7 @@ struct Star {
     is_bright: u8,
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn compounds_match_by_name_and_enums_and_complex_numbers_convert(world: &Group) -> Result<()> {
     python(
         world,
@@ -127,7 +127,7 @@ with h5py.File('stars.h5', 'w') as f:
     Ok(())
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn a_netcdf_file_is_read_and_added_to(world: &Group) -> Result<()> {
     python(
         world,
@@ -165,7 +165,7 @@ with netCDF4.Dataset('climate.nc', 'a') as f:
     )
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn files_of_every_format_are_updated_and_readable_after_each_commit(world: &Group) -> Result<()> {
     python(world, STORAGES)?;
     let paged = "h5py.File('paged.h5', 'w', fs_strategy='page', fs_persist=True)";

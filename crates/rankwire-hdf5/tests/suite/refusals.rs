@@ -5,7 +5,7 @@ use rankwire_hdf5::ErrorKind::{
     self, Coverage, Format, Invalid, Io, NotFound, Shape, Type, Unsupported,
 };
 use rankwire_hdf5::group::Group;
-use rankwire_hdf5::layout::{Element, Order};
+use rankwire_hdf5::layout::{Element, Order, Selection};
 use rankwire_hdf5::{Error, Hdf5File};
 use rankwire_test::{Output, mpi_test};
 
@@ -28,7 +28,7 @@ fn read<T: Element>(world: &Group, file: &mut Hdf5File, path: &str) -> Result<()
     file.read_all(path, &part.selection, &mut part.data::<T>(|_| rankwire_hdf5::layout::zeroed()))
 }
 
-#[mpi_test(check_output = is_silent)]
+#[mpi_test(ranks = 2, check_output = is_silent)]
 fn a_dataset_that_cannot_be_read_right_names_the_cause(world: &Group) -> Result<()> {
     python(
         world,
@@ -73,7 +73,7 @@ with open('odd.h5', 'r+b') as f: f.seek(last); f.write(b'!')
     Ok(read::<f64>(world, file, "f64")?)
 }
 
-#[mpi_test(check_output = is_silent)]
+#[mpi_test(ranks = 2, check_output = is_silent)]
 fn a_file_that_is_not_whole_hdf5_is_refused_and_left_alone(world: &Group) -> Result<()> {
     python(
         world,
@@ -106,7 +106,7 @@ open('flipped.h5', 'wb').write(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 
     Ok(())
 }
 
-#[mpi_test(check_output = is_silent)]
+#[mpi_test(ranks = 2..=3, check_output = is_silent)]
 fn a_refused_write_changes_nothing(world: &Group) -> Result<()> {
     python(
         world,
@@ -126,6 +126,8 @@ with h5py.File('kept.h5', 'w') as f:
     let [whole, turned, row] =
         [SHAPE, &[8, 6], &[8]].map(|it| Part::block::<f64>(world, it, Order::C).unwrap());
     let holes = Part::list::<f64>(world, SHAPE, Order::C, |index| index != 5)?;
+    let twice = Selection::indexed_for_reading::<f64>(48, [1, 1])?;
+    refused(world, file.write_all("a", &twice, &[1.0; 2]), Invalid, &["repeats an index"]);
     let mut write =
         |path: &str, part: &Part| file.write_all(path, &part.selection, &part.data(|_| 1.0));
     refused(world, write("new/holes", &holes), Coverage, &["holes", "48", "47", "fill value"]);

@@ -69,7 +69,7 @@ fn a_series_goes_on_from_any_step_on_other_ranks(world: &Group) -> Result<()> {
     python(world, &["TIMES = [0, 1, 2, 20, 21, 30]", CHECK].concat())
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn a_step_that_is_not_finished_leaves_no_trace(world: &Group) -> Result<()> {
     for options in both() {
         let mut series = options.with_time_unit("ms").resume(world, scratch("run.h5"))?;
@@ -83,7 +83,7 @@ fn a_step_that_is_not_finished_leaves_no_trace(world: &Group) -> Result<()> {
     python(world, &["TIMES = [1, 2]; assert len(os.listdir()) == 3", CHECK].concat())
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn others_read_the_finished_steps_while_one_is_in_progress(world: &Group) -> Result<()> {
     let mut series = Series::create(world, scratch("run.h5"))?;
     add(world, &mut series, [0])?;
@@ -93,7 +93,7 @@ fn others_read_the_finished_steps_while_one_is_in_progress(world: &Group) -> Res
     Ok(step.finish()?)
 }
 
-#[mpi_test]
+#[mpi_test(ranks = 2)]
 fn only_a_series_of_the_same_kind_is_resumed(world: &Group) -> Result<()> {
     let [one, separate] = both();
     Hdf5File::create(world, scratch("plain.h5"))?.close()?;

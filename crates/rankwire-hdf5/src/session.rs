@@ -9,6 +9,7 @@ use rankwire_group::Group;
 use crate::agreement::{ROOT, agree, on_root};
 use crate::error::{Error, Result};
 use crate::ffi::File;
+use crate::metadata::located::Located;
 use crate::store::{Mode, Store};
 use crate::survey::Survey;
 
@@ -18,10 +19,17 @@ pub(crate) struct Session {
     pub(crate) data: SharedFile,
     /// Only the root has it.
     pub(crate) store: Option<Store>,
-    /// This rank's own handle, for data that only HDF5 can read. Any change closes it.
-    pub(crate) reader: Option<Store>,
+    pub(crate) reading: Reading,
     /// That of the selections of the last write.
     pub(crate) survey: Option<Survey>,
+}
+
+/// What one read keeps for the next. Any change to the file resets it on all members.
+#[derive(Debug, Default)]
+pub(crate) struct Reading {
+    /// This rank's own handle, for data that only HDF5 can read.
+    pub(crate) store: Option<Store>,
+    pub(crate) located: Option<Located>,
 }
 
 /// A collective call on an object of a file.
@@ -63,7 +71,7 @@ impl Session {
         let group = data.group().clone();
         let store = (group.rank()? == ROOT).then(|| Store::open(path, mode)).transpose();
         let store = agree(&group, call, "", store)?;
-        Ok(Self { group, data, store, reader: None, survey: None })
+        Ok(Self { group, data, store, reading: Reading::default(), survey: None })
     }
 
     /// Fails on all members if they differ in the object or in further `arguments`, or if any has
@@ -98,7 +106,7 @@ impl Session {
         work: impl FnOnce(&mut Store) -> Result<T>,
     ) -> Result<T> {
         self.agree(request, arguments, Ok(()))?;
-        self.reader = None;
+        self.reading = Reading::default();
         self.on_root(request, work)
     }
 

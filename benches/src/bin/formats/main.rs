@@ -8,6 +8,7 @@ mod ours;
 mod pnetcdf;
 mod work;
 
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -60,6 +61,14 @@ fn methods<'a>(suite: &Suite<'a>, work: &Work) -> Result<Methods<'a>> {
     Ok(methods)
 }
 
+/// Leaves so many `bytes` of pages free that were in use a moment ago. A virtual machine gives idle
+/// pages back to its host, and a method that drew those would take five times as long.
+fn warm_page_cache(suite: &Suite, bytes: u64) -> Result<()> {
+    let (mut file, block) = (tempfile::tempfile_in(suite.folder())?, vec![0; 1 << 20]);
+    (0..bytes >> 20).try_for_each(|_| file.write_all(&block))?;
+    Ok(suite.world().barrier()?)
+}
+
 fn measure(suite: &Suite, name: &str, work: &mut Work, target: f64) -> Result<()> {
     let direction = if name.ends_with("read") { Direction::Read } else { Direction::Write };
     let (world, methods) = (suite.world(), methods(suite, work)?);
@@ -92,7 +101,8 @@ fn measure(suite: &Suite, name: &str, work: &mut Work, target: f64) -> Result<()
                 .before(|work| {
                     work.load(format.is_sorted());
                     // Files that stayed would be written to the disk during later calls.
-                    paths.iter().try_for_each(|path| remove(path))
+                    paths.iter().try_for_each(|path| remove(path))?;
+                    warm_page_cache(suite, work.bytes())
                 })
                 .verify(move |work| work.verify_file(&format.contents(path, work)?)),
             Direction::Read => case

@@ -66,15 +66,24 @@ pub(crate) fn region_of(shape: &[usize], record: Option<usize>) -> Region {
 }
 
 impl Part {
-    /// The segments of a dataset or its `record`, if the ranks can read them and that is worth it.
-    pub(crate) fn locate(dataset: Dataset, record: Option<usize>) -> Result<Option<Vec<Segment>>> {
+    /// A dataset or its `record`, if the ranks can read it and that is worth it.
+    pub(crate) fn readable(dataset: Dataset, record: Option<usize>) -> Result<Option<Self>> {
         let storage = dataset.storage()?;
         let Ok(part) = Self::new(dataset, storage, record) else { return Ok(None) };
         let (count, bytes) = (part.run_count(), byte_count(&part.region.shape, part.element_size)?);
-        if count > MOST_RUNS || count > 1 && bytes / count < SHORTEST_READ {
-            return Ok(None);
-        }
-        part.segments(|index| part.dataset.address(index))
+        let is_worth_it = count <= 1 || count <= MOST_RUNS && bytes / count >= SHORTEST_READ;
+        Ok(is_worth_it.then_some(part))
+    }
+
+    /// Its segments, if they all have space in the file.
+    pub(crate) fn locate(&self) -> Result<Option<Vec<Segment>>> {
+        self.segments(|index| self.dataset.address(index))
+    }
+
+    /// Moves from one record to the next, and says whether the dataset has that.
+    pub(crate) fn advance(&mut self) -> bool {
+        self.region.start[0] += 1;
+        self.region.start[0] < self.dataset.extent.shape[0]
     }
 
     /// Fails if the ranks cannot write to a dataset or its `record`. It changes nothing.

@@ -3,5 +3,6 @@
 pub(crate) mod addresses;
 pub(crate) mod catalog;
 pub(crate) mod dimensions;
+pub(crate) mod located;
 pub(crate) mod path;
 pub(crate) mod variable;

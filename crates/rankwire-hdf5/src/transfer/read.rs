@@ -1,13 +1,11 @@
 //! Reading a selection of a dataset.
 
-use rankwire_layout::{Element, Selection, Shape};
+use rankwire_layout::{Element, Selection};
 
 use super::convert;
 use super::placement::{Placement, check_data};
 use crate::error::{Result, require};
-use crate::ffi::Object;
-use crate::metadata::addresses::{Part, Segment};
-use crate::metadata::variable;
+use crate::metadata::located::Located;
 use crate::session::{Request, Session};
 use crate::store::{Mode, Store};
 use crate::survey::Array;
@@ -27,10 +25,17 @@ impl Session {
             &format!("{arguments}, {:x}", T::SHAPE.fingerprint),
             check_data(selection, data),
         )?;
-        let (shape, segments) = self.on_root(request, |store| {
-            store.publish()?;
-            store.read(|root| locate(root, request.object, record, T::SHAPE))
-        })?;
+        let known = self.reading.located.take();
+        let located =
+            match known.filter(|it| it.segments(request.object, record, T::SHAPE).is_some()) {
+                Some(known) => known,
+                None => self.on_root(request, |store| {
+                    store.publish()?;
+                    store.read(|root| Located::new(root, request.object, record, T::SHAPE))
+                })?,
+            };
+        let segments = located.segments(request.object, record, T::SHAPE).map(<[_]>::to_vec);
+        let shape = self.reading.located.insert(located).shape.clone();
         let placement = Array::of(selection)
             .check(&shape)
             .and_then(|()| Placement::new::<T>(selection, &shape));
@@ -51,28 +56,13 @@ impl Session {
     }
 
     fn own_reader(&mut self) -> Result<&mut Store> {
-        let reader =
-            self.reader.take().map_or_else(|| Store::open(self.data.path(), Mode::Read), Ok)?;
-        Ok(self.reader.insert(reader))
+        let reader = self
+            .reading
+            .store
+            .take()
+            .map_or_else(|| Store::open(self.data.path(), Mode::Read), Ok)?;
+        Ok(self.reading.store.insert(reader))
     }
-}
-
-/// The shape of a dataset or its `record` in elements, and its segments if the engine can read them.
-fn locate(
-    root: &Object,
-    path: &str,
-    record: Option<usize>,
-    element: &Shape,
-) -> Result<(Vec<usize>, Option<Vec<Segment>>)> {
-    let (dataset, item) = (variable::get(root, path)?, element.innermost());
-    dataset.values()?.split().1.check_fits(item)?;
-    let shape = variable::shape_in(&dataset, element, record.is_some())?;
-    if let Some(record) = record {
-        let count = dataset.extent.shape[0];
-        require!(record < count, NotFound, "it has {count} records, and so no number {record}");
-    }
-    let is_native = dataset.is_native(item)?;
-    Ok((shape, Part::locate(dataset, record)?.filter(|_| is_native)))
 }
 
 fn check_whole(missing: u64) -> Result<()> {

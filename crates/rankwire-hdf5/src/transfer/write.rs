@@ -9,7 +9,7 @@ use crate::error::{ErrorKind, Result, require};
 use crate::ffi::{Dataset, Object};
 use crate::metadata::addresses::{Part, Reservation};
 use crate::metadata::variable;
-use crate::session::{Request, Session};
+use crate::session::{Reading, Request, Session};
 use crate::store::Store;
 use crate::survey::Survey;
 
@@ -39,7 +39,7 @@ impl Session {
         self.agree(request, &arguments, is_valid)?;
         let survey = Survey::take(&self.group, selection, self.survey.take());
         let survey = survey.map_err(|error| request.blame(self.data.path(), error))?;
-        self.reader = None;
+        self.reading = Reading::default();
         let reserved = self.on_root(request, |store| {
             let (shape, part) =
                 store.change(|root| check::<T>(open(root, &survey)?, record, &survey))?;

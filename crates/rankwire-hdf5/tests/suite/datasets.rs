@@ -160,7 +160,15 @@ fn scalars_empty_arrays_and_ranks_without_a_share_are_written(world: &Group) -> 
         file.write_record_all("log", step, &one, &[step as f64][..one.len()])
     })?;
     let mut found = [0.0];
-    file.read_all("scalar", &Selection::indexed::<f64>(1, [0])?, &mut found)?;
+    // What is known of a dataset from one read must not be taken for another.
+    let everyones = Selection::indexed::<f64>(1, [0])?;
+    for (path, record, due) in
+        [("log", 1, 1.0), ("log", 2, 2.0), ("log", 0, 0.0), ("lopsided", 0, -1.0)]
+    {
+        let outcome = file.read_record_all(path, record, &everyones, &mut found);
+        assert_eq!(outcome.map_or(-1.0, |()| found[0]), due);
+    }
+    file.read_all("scalar", &everyones, &mut found)?;
     assert_eq!(found, [2.5]);
     file.sync()?;
     python(

@@ -90,12 +90,16 @@ pub fn without_mpi(subcommand: &str) -> Command {
     command
 }
 
-/// Fails if `tree`, which is a `cargo tree`, lists a crate that needs MPI or libclang. Hiding those
-/// from a build would not show the use of bindings that an earlier build has left.
+/// Fails if `tree`, which is a `cargo tree`, lists a crate that needs MPI, libclang or HDF5. Hiding
+/// those from a build would not show the use of bindings that an earlier build has left.
 pub fn ensure_no_mpi(tree: &mut Command) -> Result<()> {
     let listing = process::read(tree.args(["--all-features", "--prefix=none"]))?;
     for name in listing.lines().filter_map(|line| line.split(' ').next()) {
-        ensure!(!["mpi-sys", "clang-sys"].contains(&name), "`{}` has {name}", process::line(tree));
+        ensure!(
+            !["mpi-sys", "clang-sys", "hdf5-metno-sys"].contains(&name),
+            "`{}` has {name}",
+            process::line(tree)
+        );
     }
     Ok(())
 }

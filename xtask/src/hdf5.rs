@@ -31,6 +31,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.install_only {
         return Ok(ExitCode::SUCCESS);
     }
+    let tree = process::read(cargo::plain("tree").args(["-p", "rankwire", "--prefix=none"]))?;
+    ensure!(!tree.contains("hdf5-metno"), "rankwire needs HDF5 without its feature `hdf5`");
     let site = placement.open()?;
     check_viewers(&site, mpis.first().context("there is no MPI")?)?;
     // The build for the last MPI is left with the wrong library, and is renewed by the next one.

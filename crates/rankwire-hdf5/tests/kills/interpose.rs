@@ -1,7 +1,10 @@
-//! A hook before each call with which this thread changes a file, and a count of its reads.
+//! A hook before each call with which this thread changes a file, a count of its reads, and a
+//! record of its syncs.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int, c_void};
+use std::fs;
+use std::path::PathBuf;
 
 /// What a hook makes of the call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +20,8 @@ type Hook = Box<dyn FnMut() -> Verdict>;
 thread_local! {
     static HOOK: Cell<Option<Hook>> = const { Cell::new(None) };
     static WAS_HALVED: Cell<bool> = const { Cell::new(false) };
+    /// A folder that gets a copy of each file that is synced.
+    pub static SYNCED: RefCell<Option<PathBuf>> = const { RefCell::new(None) };
     /// The calls that have read or written, and their bytes.
     pub static TRAFFIC: Cell<[usize; 2]> = const { Cell::new([0; 2]) };
 }
@@ -70,6 +75,16 @@ unsafe extern "C" fn pread64(file: c_int, bytes: *mut c_void, len: usize, offset
 extern "C" fn ftruncate64(file: c_int, len: i64) -> c_int {
     // SAFETY: it takes no pointer.
     intercept(|_| unsafe { libc::syscall(libc::SYS_ftruncate, file, len) }) as c_int
+}
+
+/// Nothing in these tests needs the real disk to be written.
+#[unsafe(no_mangle)]
+extern "C" fn fsync(file: c_int) -> c_int {
+    let path = fs::read_link(format!("/proc/self/fd/{file}")).ok().filter(|path| path.is_file());
+    if let Some((path, folder)) = path.zip(SYNCED.with_borrow(Clone::clone)) {
+        fs::copy(&path, folder.join(path.file_name().unwrap())).unwrap();
+    }
+    0
 }
 
 #[unsafe(no_mangle)]

@@ -2,6 +2,7 @@
 //! of the C library's calls that change files.
 
 mod every_write;
+mod failed_host;
 mod full_disk;
 mod growth;
 mod interpose;

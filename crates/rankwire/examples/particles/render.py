@@ -1,4 +1,4 @@
-"""Draws the heat of the last step of a series: python3 render.py run.h5 heat.png"""
+"""Draws surfaces of equal heat in the last step of a series: python3 render.py run.h5 heat.png"""
 
 import sys
 
@@ -11,31 +11,22 @@ reader.Update()
 image = reader.GetOutput()
 image.point_data.SetActiveScalars("heat")
 
-colours = vtk.vtkColorTransferFunction()
-low, high = image.scalar_range
-for share, colour in [(0, (0.1, 0.05, 0.3)), (0.35, (0.75, 0.2, 0.35)), (1, (1, 0.95, 0.5))]:
-    colours.AddRGBPoint(low + share * (high - low), *colour)
-mapper = vtk.vtkDataSetMapper(lookup_table=colours, interpolate_scalars_before_mapping=True)
-mapper.SetInputData(image)
-block = vtk.vtkActor(mapper=mapper)
-block.property.lighting = False
-edges = vtk.vtkImageDataOutlineFilter()
-edges.SetInputData(image)
-outline = vtk.vtkActor(mapper=vtk.vtkPolyDataMapper(input_connection=edges.output_port))
-
-bar = vtk.vtkScalarBarActor(lookup_table=colours, title="heat (J)", label_format="{:.0f}", unconstrained_font_size=True)
-bar.position, bar.width, bar.height = (0.84, 0.15), 0.11, 0.7
-for text in [bar.title_text_property, bar.label_text_property]:
-    text.color, text.font_size, text.shadow, text.italic, text.bold = (0, 0, 0), 14, False, False, False
-
 scene = vtk.vtkRenderer(background=(1, 1, 1))
-for prop in [block, outline, bar]:
-    scene.AddViewProp(prop)
-scene.active_camera.position, scene.active_camera.view_up = (1, -1.3, 0.8), (0, 0, 1)
+for heat, colour, opacity in [(7, (0.3, 0.4, 0.8), 0.2), (14, (1, 0.65, 0.2), 0.6), (28, (0.85, 0.1, 0.1), 1)]:
+    surface = vtk.vtkFlyingEdges3D(input_data=image)
+    surface.SetValue(0, heat)
+    actor = vtk.vtkActor(mapper=vtk.vtkPolyDataMapper(input_connection=surface.output_port, scalar_visibility=False))
+    actor.property.color, actor.property.opacity, actor.property.ambient = colour, opacity, 0.3
+    scene.AddActor(actor)
+edges = vtk.vtkImageDataOutlineFilter(input_data=image)
+outline = vtk.vtkActor(mapper=vtk.vtkPolyDataMapper(input_connection=edges.output_port))
+outline.property.color = (0.3, 0.3, 0.3)
+scene.AddActor(outline)
+
+scene.active_camera.position, scene.active_camera.view_up = (0.6, -1.3, 0.6), (0, 0, 1)
 scene.ResetCamera()
-scene.active_camera.Zoom(1.1)
-scene.active_camera.SetWindowCenter(0.15, 0)
-window = vtk.vtkRenderWindow(size=(440, 320), off_screen_rendering=True)
+scene.active_camera.Zoom(1.12)
+window = vtk.vtkRenderWindow(size=(360, 300), off_screen_rendering=True)
 window.AddRenderer(scene)
 window.Render()
 picture = vtk.vtkWindowToImageFilter(input=window)

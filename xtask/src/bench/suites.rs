@@ -8,6 +8,8 @@ pub enum Suite {
     Io,
     /// Collective I/O, against collective MPI-IO
     Collective,
+    /// HDF5 files, against parallel HDF5 and PnetCDF
+    Formats,
     /// Ping-pong of values, against bare MPI and serde
     Message,
     /// Checked collectives, against bare MPI
@@ -22,10 +24,11 @@ pub enum Suite {
 
 impl Suite {
     /// The suites that compare rankwire with peers.
-    pub const COMPARISONS: [Self; 7] = [
+    pub const COMPARISONS: [Self; 8] = [
         Self::Pack,
         Self::Io,
         Self::Collective,
+        Self::Formats,
         Self::Message,
         Self::Group,
         Self::Exchange,
@@ -37,6 +40,7 @@ impl Suite {
             Self::Pack => "pack",
             Self::Io => "io",
             Self::Collective => "collective",
+            Self::Formats => "formats",
             Self::Message => "message",
             Self::Group => "group",
             Self::Exchange => "exchange",
@@ -55,6 +59,6 @@ impl Suite {
     }
 
     pub fn races_mpi_io(self) -> bool {
-        matches!(self, Self::Io | Self::Collective)
+        matches!(self, Self::Io | Self::Collective | Self::Formats)
     }
 }

@@ -38,7 +38,8 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let placement = Placement::default();
-    let (mpis, site) = (options.setup.prepare_default(&placement.needs())?, placement.open()?);
+    let needs = [placement.needs(), vec![crate::install::Need::Hdf5]].concat();
+    let (mpis, site) = (options.setup.prepare_default(&needs)?, placement.open()?);
     for mpi in &mpis {
         let unpacked = TempDir::new()?;
         let patches = package(mpi, unpacked.path())?;
@@ -132,7 +133,7 @@ impl Program {
 
     fn manifest(&self, name: &str, Origin { key, patches }: &Origin) -> String {
         let dependency = |&name: &&str| match name {
-            "rankwire" => format!("{name} = {{ {key}, features = [\"test\"] }}\n"),
+            "rankwire" => format!("{name} = {{ {key}, features = [\"hdf5\", \"test\"] }}\n"),
             "rankwire-test" => format!("\n[dev-dependencies]\n{name} = {{ {key} }}\n"),
             _ => format!("{name} = {{ {key} }}\n"),
         };

@@ -37,6 +37,7 @@ use crate::directory::Routes;
 /// An exchange fails before it sends anything if an array has the wrong length, or a reduction is not
 /// defined for its type. It fails, and so do all later ones, if a partner has dropped the plan, or
 /// differs in the call, the element type or the number of arrays.
+/// A blocking call may by then have stored the values of other partners, which a `wait` never has.
 pub struct Ghosts {
     plan: Plan,
     /// For each ghost of an owned value: that value's slot, and the ghost's place in a gather.

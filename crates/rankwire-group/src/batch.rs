@@ -157,12 +157,13 @@ pub struct PendingBatch<'a, T>(Pending<'a, T>);
 #[derive(Debug)]
 enum Pending<'a, T> {
     Batch(Messages<'a, T>),
-    Halo(PendingExchange<'a, T>),
+    /// With the length of its grid.
+    Halo(PendingExchange<'a, T>, usize),
 }
 
 impl<'a, T: Element> PendingBatch<'a, T> {
-    pub(crate) fn of_halo(exchange: PendingExchange<'a, T>) -> Self {
-        Self(Pending::Halo(exchange))
+    pub(crate) fn of_halo(exchange: PendingExchange<'a, T>, len: usize) -> Self {
+        Self(Pending::Halo(exchange, len))
     }
 
     /// Advances pending work once, and says whether [`wait`](Self::wait) has a result: all messages
@@ -172,7 +173,7 @@ impl<'a, T: Element> PendingBatch<'a, T> {
             Pending::Batch(Messages { receives, sends, .. }) => {
                 receives.iter().all(PendingRecv::test) && sends.iter().all(PendingSend::test)
             }
-            Pending::Halo(exchange) => exchange.test(),
+            Pending::Halo(exchange, _) => exchange.test(),
         }
     }
 
@@ -185,7 +186,7 @@ impl<'a, T: Element> PendingBatch<'a, T> {
                 receives.iter().all(|receive| receive.wait_timeout(left()))
                     && sends.iter().all(|send| send.wait_timeout(left()))
             }
-            Pending::Halo(exchange) => exchange.wait_timeout(timeout),
+            Pending::Halo(exchange, _) => exchange.wait_timeout(timeout),
         }
     }
 
@@ -194,7 +195,7 @@ impl<'a, T: Element> PendingBatch<'a, T> {
     /// It runs on the thread that started MPI, under any executor, which it keeps busy. Dropping the
     /// future loses nothing.
     pub async fn ready(&self) {
-        if let Pending::Halo(exchange) = &self.0 {
+        if let Pending::Halo(exchange, _) = &self.0 {
             return exchange.ready().await;
         }
         poll_fn(|context| {
@@ -219,9 +220,9 @@ impl<'a, T: Element> PendingBatch<'a, T> {
     pub fn wait(self, buffer: &mut [T]) -> Result<Vec<Envelope>, Error> {
         match self.0 {
             Pending::Batch(messages) => messages.wait(buffer),
-            Pending::Halo(exchange) => {
-                let envelopes = exchange.envelopes();
-                exchange.wait(buffer).map(|()| envelopes)
+            Pending::Halo(exchange, len) => {
+                let (envelopes, len) = (exchange.envelopes(), len.min(buffer.len()));
+                exchange.wait(&mut buffer[..len]).map(|()| envelopes)
             }
         }
     }

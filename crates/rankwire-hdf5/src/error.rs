@@ -25,8 +25,12 @@ pub struct Error {
 pub enum ErrorKind {
     /// There is no such file, object, attribute, record or step.
     NotFound,
-    /// The file system has failed, or the file has another writer.
+    /// The file system has failed.
     Io,
+    /// The disk or the quota is full.
+    StorageFull,
+    /// The file or the series has another writer.
+    Busy,
     /// The file is damaged, is no HDF5 file or no series, or HDF5 has refused the call.
     Format,
     /// The dataset needs a filter that is missing, or is stored in a way that cannot be written.
@@ -47,9 +51,11 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     /// In the order of their discriminants.
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 12] = [
         Self::NotFound,
         Self::Io,
+        Self::StorageFull,
+        Self::Busy,
         Self::Format,
         Self::Unsupported,
         Self::Type,
@@ -65,7 +71,11 @@ impl ErrorKind {
     }
 
     fn of_io(kind: io::ErrorKind) -> Self {
-        if kind == io::ErrorKind::NotFound { Self::NotFound } else { Self::Io }
+        match kind {
+            io::ErrorKind::NotFound => Self::NotFound,
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::StorageFull,
+            _ => Self::Io,
+        }
     }
 }
 
@@ -123,6 +133,7 @@ impl From<file::Error> for Error {
 impl From<journal::Error> for Error {
     fn from(error: journal::Error) -> Self {
         let kind = match error {
+            journal::Error::Busy { .. } => ErrorKind::Busy,
             journal::Error::Unusable { .. } => ErrorKind::Format,
             _ => error.io_kind().map_or(ErrorKind::Io, ErrorKind::of_io),
         };

@@ -86,7 +86,13 @@ impl Hdf5File {
 
     fn new(group: &Group, call: &'static str, path: &Path, mode: Mode) -> Result<Self> {
         let mut session = Session::open(group, call, path, mode)?;
-        session.store.iter_mut().for_each(|store| store.commits_on_drop = mode != Mode::Read);
+        if mode != Mode::Read {
+            // Data in a new file that a kill leaves without a commit would not open again.
+            session.on_root(Request::new(call, ""), |store| {
+                store.commits_on_drop = true;
+                store.publish()
+            })?;
+        }
         Ok(Self { session })
     }
 

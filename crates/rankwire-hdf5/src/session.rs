@@ -1,5 +1,6 @@
 //! A file that a group has open: its data on every rank, and its metadata on the root.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rankwire_codec::{Decode, Encode};
@@ -20,6 +21,8 @@ pub(crate) struct Session {
     /// Only the root has it.
     pub(crate) store: Option<Store>,
     pub(crate) reading: Reading,
+    /// What the path led to when the file was opened.
+    pub(crate) inode: Option<u64>,
     /// That of the selections of the last write.
     pub(crate) survey: Option<Survey>,
 }
@@ -54,6 +57,10 @@ impl<'a> Request<'a> {
     }
 }
 
+pub(crate) fn inode(path: &Path) -> Option<u64> {
+    path.metadata().ok().map(|metadata| metadata.ino())
+}
+
 impl Session {
     /// Collective.
     pub(crate) fn open(
@@ -71,7 +78,14 @@ impl Session {
         let group = data.group().clone();
         let store = (group.rank()? == ROOT).then(|| Store::open(path, mode)).transpose();
         let store = agree(&group, call, "", store)?;
-        Ok(Self { group, data, store, reading: Reading::default(), survey: None })
+        Ok(Self {
+            group,
+            data,
+            store,
+            reading: Reading::default(),
+            inode: inode(path),
+            survey: None,
+        })
     }
 
     /// Fails on all members if they differ in the object or in further `arguments`, or if any has

@@ -4,6 +4,7 @@ use std::fs::OpenOptions;
 use std::ops::Range;
 use std::path::Path;
 
+use rankwire_sieve::hooks::FileSystem;
 use rankwire_sieve::{SievedFile, View};
 
 use crate::error::Error;
@@ -84,8 +85,13 @@ impl JournaledFile {
     }
 
     fn locked(path: &Path) -> Result<Self, Error> {
-        let file = SievedFile::open_with(path, OpenOptions::new().read(true).write(true))?;
-        Self::new(file, Some(Journal::lock(path)?))
+        let mut file = SievedFile::open_with(path, OpenOptions::new().read(true).write(true))?;
+        let mut journal = Journal::lock(path)?;
+        journal.claim(
+            path,
+            file.opened().is_some_and(|opened| opened.file_system == FileSystem::Local),
+        )?;
+        Self::new(file, Some(journal))
     }
 
     fn new(mut file: SievedFile, journal: Option<Journal>) -> Result<Self, Error> {
@@ -158,7 +164,7 @@ impl JournaledFile {
         }
         // From here on, only the journal may take the commit back, as clearing it can fail halfway.
         self.committed_len = self.len;
-        journal.clear(durably)?;
+        journal.clear(durably).inspect_err(|_| drop(journal.write(&undo, false)))?;
         if size > self.len {
             // The journal could not bring these bytes back, so this comes last. If it fails, they
             // stay unused.

@@ -15,8 +15,10 @@ pub const SUFFIX: &str = ".rankwire-journal";
 
 /// An open journal. It holds an [`Undo`] during a commit, and is empty otherwise.
 #[derive(Debug)]
-pub(crate) struct Journal {
+pub struct Journal {
     file: File,
+    /// The data file, under a lock that keeps HDF5's own writers out.
+    claimed: Option<File>,
     path: PathBuf,
     is_locked: bool,
     has_durable_name: bool,
@@ -28,7 +30,13 @@ impl Journal {
         let path = journal_path(of);
         refresh_names(&path);
         match File::options().read(true).custom_flags(libc::O_NOFOLLOW).open(&path) {
-            Ok(file) => Ok(Some(Self { file, path, is_locked: false, has_durable_name: false })),
+            Ok(file) => Ok(Some(Self {
+                file,
+                claimed: None,
+                path,
+                is_locked: false,
+                has_durable_name: false,
+            })),
             // A file whose name leaves no room for the suffix has no journal.
             Err(cause)
                 if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) =>
@@ -40,7 +48,7 @@ impl Journal {
     }
 
     /// Opens or creates the journal of `of`, and locks it.
-    pub(crate) fn lock(of: &Path) -> Result<Self, Error> {
+    pub fn lock(of: &Path) -> Result<Self, Error> {
         let path = journal_path(of);
         let failed = |cause| Error::Journal { journal: path.clone(), cause };
         let mut how = File::options();
@@ -54,9 +62,27 @@ impl Journal {
             }
             // The last writer may have removed the journal between the open and the lock.
             if file.metadata().map_err(failed)?.nlink() > 0 {
-                return Ok(Self { file, path, is_locked: true, has_durable_name: false });
+                return Ok(Self {
+                    file,
+                    claimed: None,
+                    path,
+                    is_locked: true,
+                    has_durable_name: false,
+                });
             }
         }
+    }
+
+    /// Fails if HDF5 is writing `of` for another program, which holds an exclusive `flock` then. A
+    /// shared one keeps later writers out, and lets readers in. It can only be kept if the file
+    /// `is_local`, as NFS would make it collide with the range locks of the ranks.
+    pub(crate) fn claim(&mut self, of: &Path, is_local: bool) -> Result<(), Error> {
+        let file = self.check(File::open(of))?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock_shared() {
+            return Err(Error::Busy { path: of.into() });
+        }
+        self.claimed = is_local.then_some(file);
+        Ok(())
     }
 
     pub(crate) fn is_empty(&self) -> Result<bool, Error> {
@@ -103,9 +129,9 @@ impl Drop for Journal {
         if self.is_locked && self.is_empty().unwrap_or(false) {
             // An empty journal that stays behind harms nobody.
             let _ = fs::remove_file(&self.path);
-            // A child process that has not yet begun its program would keep the lock.
-            let _ = self.file.unlock();
         }
+        // A child process that has not yet begun its program would keep the locks.
+        self.claimed.iter().chain([&self.file]).for_each(|file| drop(file.unlock()));
     }
 }
 

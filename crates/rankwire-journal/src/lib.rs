@@ -22,4 +22,7 @@ mod undo;
 pub use error::Error;
 pub use file::repair;
 #[doc(hidden)]
-pub use {file::JournaledFile, journal::SUFFIX};
+pub use {
+    file::JournaledFile,
+    journal::{Journal, SUFFIX},
+};

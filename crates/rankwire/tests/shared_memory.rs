@@ -59,6 +59,8 @@ extern "C" fn posix_fallocate(file: c_int, offset: libc::off_t, len: libc::off_t
 
 /// The messages that this rank sends for small collectives, once a group has begun.
 fn sends_of_small_collectives(group: &Group) -> Result<usize> {
+    // Open plans must not use up the slots.
+    let _plans = [(); 40].map(|()| rankwire::exchange::Ghosts::new(group, &[], &[]).unwrap());
     let post = Dispatcher::new(group)?;
     let before = SENDS.get();
     group.barrier()?;

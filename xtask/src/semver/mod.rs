@@ -52,7 +52,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if packages.iter().all(|package| cargo::WITHOUT_MPI.contains(&package.name.as_str())) {
         failures.extend(compare(&source, &packages, None)?);
     } else {
-        for mpi in setup.prepare_default(&install::BUILD)? {
+        for mpi in setup.prepare_default(&[&install::BUILD[..], &[install::Need::Hdf5]].concat())? {
             failures.extend(compare(&source, &packages, Some(&mpi))?);
         }
     }

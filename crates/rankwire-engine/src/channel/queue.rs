@@ -54,9 +54,14 @@ impl CollectiveQueue {
         Turn(self.joined.replace(self.joined.get() + 1))
     }
 
-    /// The last turn: agreements from now on give up the channel's slots.
-    pub(super) fn join_to_close(&self) -> Turn {
+    /// Has agreements from now on give up the channel's slots.
+    pub(crate) fn give_up_slots(&self) {
         self.head.borrow_mut().carrier.close();
+    }
+
+    /// The last turn.
+    pub(super) fn join_to_close(&self) -> Turn {
+        self.give_up_slots();
         self.join()
     }
 

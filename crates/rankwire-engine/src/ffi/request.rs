@@ -109,6 +109,12 @@ pub(crate) struct Cancellable {
     cancelling: bool,
 }
 
+impl std::fmt::Debug for Cancellable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.request.fmt(f)
+    }
+}
+
 impl Cancellable {
     #[inline]
     pub(crate) fn new(receive: Request) -> Self {

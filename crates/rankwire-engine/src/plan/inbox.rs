@@ -1,6 +1,7 @@
 //! The chunks that a rank expects from one partner.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use rankwire_shm::RingReader;
 
@@ -62,7 +63,7 @@ impl Inbox {
                 (Some(ring), ..) => (ring.read(self.passed + self.arrived as u64))
                     .map(|(stamp, bytes)| (stamp, bytes.len())),
                 (None, Some(receive), Some(buffer)) => {
-                    receive.poll(false).flatten().map(|status| {
+                    receive.poll(false).then(|| receive.outcome()).flatten().map(|status| {
                         let stamp = buffer.first_chunk().copied().map_or(END, u64::from_ne_bytes);
                         (stamp, status.size - STAMP)
                     })
@@ -101,8 +102,13 @@ impl Inbox {
 
     /// The places in the queue of the chunks that `exchange` has yet to take.
     fn places(&self, exchange: u64) -> impl Iterator<Item = usize> {
-        let is_its = move |chunk: &Expected| chunk.is_wanted && chunk.label.exchange == exchange;
-        self.queue.iter().enumerate().filter_map(move |(at, chunk)| is_its(chunk).then_some(at))
+        self.span(exchange).filter(|&at| self.queue[at].is_wanted)
+    }
+
+    /// The queue is in the order of the exchanges, and is long behind one that stays pending.
+    fn span(&self, exchange: u64) -> Range<usize> {
+        let start = |of: u64| self.queue.partition_point(|chunk| chunk.label.exchange < of);
+        start(exchange)..start(exchange + 1)
     }
 
     fn is_here(&self, at: usize) -> Result<bool, Fault> {
@@ -138,8 +144,7 @@ impl Inbox {
 
     /// Has the chunks of `exchange` thrown away when they arrive. It calls no MPI.
     pub(super) fn discard(&mut self, exchange: u64) {
-        let chunks = self.queue.iter_mut().filter(|chunk| chunk.label.exchange == exchange);
-        chunks.for_each(|chunk| chunk.is_wanted = false);
+        self.span(exchange).for_each(|at| self.queue[at].is_wanted = false);
     }
 
     /// Whether nothing more will arrive for now.
@@ -166,7 +171,7 @@ impl Inbox {
             }
         }
         for chunk in &mut self.queue {
-            chunk.receive.take_if(|receive| receive.poll(true).is_some());
+            chunk.receive.take_if(|receive| receive.poll(true));
         }
         self.queue.iter().all(|chunk| chunk.receive.is_none())
     }

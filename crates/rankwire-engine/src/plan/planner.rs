@@ -39,6 +39,8 @@ impl Planner {
         let group =
             operation.duplicate(detail, check.as_ref().map(drop).map_err(String::as_str))?;
         let planner = Self { group, name: operation.name, deliveries: Cell::new(0) };
+        // A plan lives long and agrees seldom, and a process has slots for a few channels only.
+        planner.operation()?.channel.queue.give_up_slots();
         Ok((planner, operation.check(check.map_err(ErrorKind::InvalidArgument))?))
     }
 

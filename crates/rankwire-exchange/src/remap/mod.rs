@@ -48,6 +48,7 @@ pub use self::options::RemapOptions;
 /// A run fails before it sends anything if an array is not as long as its selection's memory. It
 /// fails, and so do all later ones, if a partner has dropped the remap, or differs in the direction
 /// or the number of arrays.
+/// A blocking call may by then have stored the values of other partners, which a `wait` never has.
 pub struct Remap<T> {
     plan: Rc<Plan>,
     /// The flow of this remap, and that of its reverse if it has one.

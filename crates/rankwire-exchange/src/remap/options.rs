@@ -14,7 +14,8 @@ impl RemapOptions {
     }
 
     /// Permutes the dimensions: dimension d of the target array is dimension `axes[d]` of the
-    /// source, as in NumPy's `transpose`. It must be the same on every member.
+    /// source, as in NumPy's `transpose`. It must be the same on every member, and both sides must
+    /// be blocks: an index list has one dimension, and says its order itself.
     #[must_use]
     pub fn with_axes(self, axes: impl AsRef<[usize]>) -> Self {
         Self { axes: Some(axes.as_ref().to_vec()), ..self }

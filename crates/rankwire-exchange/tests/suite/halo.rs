@@ -119,3 +119,15 @@ fn the_blocks_of_a_halo_need_only_tile_the_grid(world: &Group) -> Result<()> {
     fails_on_all(world, differing(world, &slicer, &own), "of faces only");
     Ok(())
 }
+
+#[mpi_test(ranks = 2)]
+fn a_started_exchange_stores_into_a_buffer_that_is_longer_than_the_grid(
+    world: &Group,
+) -> Result<()> {
+    let (rank, slicer) = (world.rank()?, Slicer::along([2], 0, 2)?.with_periodic([true])?);
+    let part = Selection::subarray::<usize>([2], slicer.block(rank))?.with_ghosts(1)?;
+    let mut buffer = [9, rank, 9, 9];
+    Halo::new(world, &slicer, &part)?.start(&buffer[..3])?.wait(&mut buffer)?;
+    assert_eq!(buffer, [1 - rank, rank, 1 - rank, 9]);
+    Ok(())
+}

@@ -41,6 +41,7 @@ use crate::group::Group;
 ///
 /// An exchange fails before it sends anything if a grid is not the block with its ghost cells. It
 /// fails, and so do all later ones, if a neighbour has left or makes another kind of exchange.
+/// A blocking call may by then have stored the values of other partners, which a `wait` never has.
 #[derive(Debug)]
 pub struct Halo<T> {
     plan: Plan,
@@ -113,7 +114,9 @@ impl<T: Element> Halo<T> {
     /// and never reach a later exchange.
     pub fn start(&self, grid: &[T]) -> Result<PendingBatch<'_, T>, Error> {
         self.check_len(grid)?;
-        self.plan.start(Flow::FORWARD, grid).map(PendingBatch::of_halo)
+        self.plan
+            .start(Flow::FORWARD, grid)
+            .map(|exchange| PendingBatch::of_halo(exchange, self.len))
     }
 
     fn run(&self, flow: Flow<T>, grids: &mut [&mut [T]]) -> Result<(), Error> {

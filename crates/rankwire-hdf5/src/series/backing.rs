@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use rankwire_group::Group;
+use rankwire_journal::Journal;
 
 use super::options::SeriesOptions;
 use super::step_files::{StepFiles, remove};
 use super::timeline::{self, Slot};
 use crate::agreement::{ROOT, agree, on_root};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::ffi::File;
 use crate::session::{Request, Session};
 use crate::store::{Mode, Store};
@@ -26,6 +27,8 @@ pub(super) struct Backing {
     options: SeriesOptions,
     /// None if the series is one file.
     files: Option<StepFiles>,
+    /// The root's claim on those files. One file has its own.
+    _lock: Option<Journal>,
     /// That one file, or else the file of the step in progress.
     session: Option<Session>,
     pub(super) progress: Progress,
@@ -42,9 +45,12 @@ impl Backing {
     ) -> Result<Self> {
         let files = options.file_per_step.then(|| StepFiles::new(path)).transpose();
         let files = agree(&group, call, "", File::check_library().and(files))?;
+        let lock = (files.is_some() && group.rank()? == ROOT).then(|| Journal::lock(path));
+        let _lock = agree(&group, call, "", lock.transpose().map_err(Error::from))?;
         let session =
-            files.is_none().then(|| Session::open(&group, call, path, mode)).transpose()?;
-        let mut this = Self { group, options, files, session, progress: Progress::default() };
+            files.is_none().then(|| open_session(&group, call, path, mode)).transpose()?;
+        let progress = Progress::default();
+        let mut this = Self { group, options, files, _lock, session, progress };
         let group = this.group.clone();
         (this.progress, this.options.time_unit) = on_root(&group, call, || this.take_stock(mode))?;
         Ok(this)
@@ -54,7 +60,7 @@ impl Backing {
     fn take_stock(&mut self, mode: Mode) -> Result<(Progress, Option<String>)> {
         let (wanted, durably) = (self.options.time_unit.clone(), self.options.sync);
         let found = if let Some(files) = &self.files {
-            files.remove_from(if mode == Mode::Replace { 0 } else { u64::MAX })?;
+            remove_steps(files, if mode == Mode::Replace { 0 } else { u64::MAX })?;
             let last = files.finished_steps()?.pop();
             let unit = |step| {
                 with_step_file(files, step, |store| store.read(|it| timeline::inspect(it, true)))
@@ -110,7 +116,7 @@ impl Backing {
         let (count, durably) = (self.progress.steps, self.options.sync);
         match &self.files {
             _ if kept == count => Ok(()),
-            Some(files) => files.remove_from(kept),
+            Some(files) => remove_steps(files, kept),
             // The commit also keeps later steps from using the freed space while it is needed.
             None => self.with_store(|store| {
                 let dropped =
@@ -133,7 +139,7 @@ impl Backing {
             (self.options.time_unit.clone(), self.files.as_ref().map(StepFiles::format));
         if let Some(files) = &self.files {
             let path = files.unfinished(slot.number);
-            self.session = Some(Session::open(&self.group, "step", &path, Mode::Replace)?);
+            self.session = Some(open_session(&self.group, "step", &path, Mode::Replace)?);
         }
         self.session().on_root(Request::new("step", ""), |store| {
             store.change(|root| {
@@ -175,6 +181,22 @@ impl Backing {
         agree(&self.group, "close", "", abandoned)?;
         self.session.map_or(Ok(()), |session| session.close("close"))
     }
+}
+
+/// All calls on a series agree on one group, so that members in different ones notice.
+fn open_session(group: &Group, call: &'static str, path: &Path, mode: Mode) -> Result<Session> {
+    let mut session = Session::open(group, call, path, mode)?;
+    session.group = group.clone();
+    Ok(session)
+}
+
+/// Removes the steps from `first` on, unless a file has only the name of one.
+fn remove_steps(files: &StepFiles, first: u64) -> Result<()> {
+    for step in files.finished_steps()?.into_iter().filter(|&step| step >= first) {
+        with_step_file(files, step, |store| store.read(|root| timeline::inspect(root, true)))
+            .map_err(|error| error.at("nothing was removed, as this is no step of the series"))?;
+    }
+    files.remove_from(first)
 }
 
 fn with_step_file<T>(

@@ -56,7 +56,8 @@ impl Target<'_> {
     /// finished.
     pub(super) fn write(self, work: impl FnOnce(&mut Session, Slot) -> Result<()>) -> Result<()> {
         work(self.session, self.slot).inspect_err(|error| {
-            if matches!(error.kind(), ErrorKind::Io | ErrorKind::Format | ErrorKind::Unsupported) {
+            use ErrorKind::{Format, Io, StorageFull, Unsupported};
+            if matches!(error.kind(), Io | StorageFull | Format | Unsupported) {
                 self.failure.get_or_insert_with(|| error.clone());
             }
         })

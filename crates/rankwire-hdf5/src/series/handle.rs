@@ -35,7 +35,7 @@ pub struct Series {
 
 impl SeriesOptions {
     /// [`Series::create`] with these options. With a file for each step, those of an older series
-    /// of this name are removed.
+    /// of this name are removed. Any other file with such a name is an error.
     pub fn create(&self, group: &Group, path: impl AsRef<Path>) -> Result<Series> {
         self.open(group, "create", path.as_ref(), Mode::Replace)
     }
@@ -104,11 +104,14 @@ impl Series {
     pub fn rewind_to_time(&mut self, time: f64) -> Result<()> {
         self.rewind_by("rewind_to_time", &format!("{time:?}"), |backing| {
             require!(!time.is_nan(), Invalid, "the time is NaN");
-            let mut progress = backing.progress;
-            while progress.last_time.is_some_and(|last| last > time) {
-                progress = backing.progress_at(progress.steps - 1)?;
+            // A step whose file has been moved away has no time, and goes only with an earlier one.
+            let (mut kept, mut seen) = (backing.progress, backing.progress);
+            while seen.steps > 0 && seen.last_time.is_none_or(|last| last > time) {
+                let is_later = seen.last_time.is_some();
+                seen = backing.progress_at(seen.steps - 1)?;
+                kept = if is_later { seen } else { kept };
             }
-            Ok(progress)
+            Ok(kept)
         })
     }
 

@@ -106,7 +106,9 @@ pub(super) fn create(
     let mut spaces = Vec::new();
     for parts in components.chunk_by(|a, b| a.record == b.record) {
         let name = parts[0].record;
-        let default = if matches!(name, POSITION | OFFSET) { Unit::METRE } else { Unit::ONE };
+        let is_bare = parts.iter().all(|part| part.column.unit.is_none());
+        let default =
+            if is_bare && matches!(name, POSITION | OFFSET) { Unit::METRE } else { Unit::ONE };
         let unit = parts.iter().find_map(Component::unit).unwrap_or(default);
         let group =
             parts[0].name.is_some().then(|| species.create_group(&escape(name)?)).transpose()?;

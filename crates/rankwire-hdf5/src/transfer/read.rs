@@ -6,7 +6,7 @@ use super::convert;
 use super::placement::{Placement, check_data};
 use crate::error::{Result, require};
 use crate::metadata::located::Located;
-use crate::session::{Request, Session};
+use crate::session::{Request, Session, inode};
 use crate::store::{Mode, Store};
 use crate::survey::Array;
 
@@ -56,11 +56,16 @@ impl Session {
     }
 
     fn own_reader(&mut self) -> Result<&mut Store> {
-        let reader = self
-            .reading
-            .store
-            .take()
-            .map_or_else(|| Store::open(self.data.path(), Mode::Read), Ok)?;
+        let open = || {
+            let store = Store::open(self.data.path(), Mode::Read)?;
+            require!(
+                inode(self.data.path()) == self.inode,
+                Io,
+                "it was replaced while it was open"
+            );
+            Ok(store)
+        };
+        let reader = self.reading.store.take().map_or_else(open, Ok)?;
         Ok(self.reading.store.insert(reader))
     }
 }

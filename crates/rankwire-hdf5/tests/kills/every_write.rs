@@ -111,8 +111,13 @@ fn an_updated_file_keeps_what_it_had(world: &Group) -> Result<()> {
         }
         Ok(file.close()?)
     })?;
-    for state in (0..phases.len()).filter(|&state| phases[state] == 1) {
-        let mut file = Hdf5File::open(world, scratch(&format!("{state}/a.h5")))?;
+    for (state, phase) in phases.into_iter().enumerate() {
+        let path = scratch(&format!("{state}/a.h5"));
+        if phase == 0 {
+            assert!(Hdf5File::update(world, path)?.list()?.len() <= 2, "state {state}");
+            continue;
+        }
+        let mut file = Hdf5File::open(world, path)?;
         let note = file.attribute::<u8>("old", "note")?;
         assert!(note == [1; 70_000] || note == [2], "state {state}");
         let entries = file.list()?;

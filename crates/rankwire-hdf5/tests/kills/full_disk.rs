@@ -45,7 +45,7 @@ fn a_step_that_fails_is_dropped_and_the_series_goes_on(world: &Group) -> Result<
                     with_full_disk(world, rank, first, || add_step(world, &mut series, time))?;
                 match outcome {
                     Ok(()) => times.push(time),
-                    outcome => refused(world, outcome, ErrorKind::Io, &["No space left"]),
+                    outcome => refused(world, outcome, ErrorKind::StorageFull, &["No space left"]),
                 }
                 if !was_hit {
                     assert!(first > 0 && times.last() == Some(&time));
@@ -66,7 +66,12 @@ fn a_dataset_whose_data_is_lost_is_never_committed(world: &Group) -> Result<()> 
     file.write_all("kept", &part.selection, &part.data(|_| 1_u8))?;
     file.sync()?;
     let write = || file.write_all("lost", &part.selection, &part.data(|_| 1_u8));
-    refused(world, with_full_disk(world, 1, 0, write)?.0, ErrorKind::Io, &["No space left"]);
+    refused(
+        world,
+        with_full_disk(world, 1, 0, write)?.0,
+        ErrorKind::StorageFull,
+        &["No space left"],
+    );
     refused(world, file.close(), ErrorKind::Io, &["earlier write"]);
     python(world, "import h5py; assert list(h5py.File('a.h5')) == ['kept']")
 }

@@ -191,3 +191,19 @@ for name in ['old.h5', 'new.h5', 'block.h5', 'paged.h5']:
 ",
     )
 }
+
+#[mpi_test(ranks = 2)]
+fn compressed_data_is_not_read_from_a_file_that_has_replaced_the_open_one(
+    world: &Group,
+) -> Result<()> {
+    let write = "import h5py
+for name in 'ab':
+    with h5py.File(name, 'w') as f: f.create_dataset('x', data=ramp(4), compression='gzip')";
+    python(world, write)?;
+    let mut file = Hdf5File::open(world, scratch("a"))?;
+    python(world, "os.rename('b', 'a')")?;
+    let part = Part::block::<f64>(world, &[4], Order::C)?;
+    let outcome = file.read_all("x", &part.selection, &mut part.data(|_| 0.0));
+    crate::support::refused(world, outcome, rankwire_hdf5::ErrorKind::Io, &["replaced"]);
+    Ok(())
+}

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rankwire_hdf5::ErrorKind::{
-    self, Coverage, Format, Invalid, Io, NotFound, Shape, Type, Unsupported,
+    self, Busy, Coverage, Format, Invalid, NotFound, Shape, Type, Unsupported,
 };
 use rankwire_hdf5::group::Group;
 use rankwire_hdf5::layout::{Element, Order, Selection};
@@ -170,7 +170,7 @@ with h5py.File('kept.h5', 'w') as f:
     refused(world, file.define::<f64>("b", [1 << 40; 2]).create(), Shape, &["too large"]);
     refused(world, file.define::<f64>("b", [1; 33]).create(), Shape, &["33"]);
     refused(world, file.define("b", [2]).fill([1, 2]).create(), Invalid, &["fill value"]);
-    refused(world, Hdf5File::create(world, scratch("kept.h5")), Io, &["open for writing"]);
+    refused(world, Hdf5File::create(world, scratch("kept.h5")), Busy, &["open for writing"]);
     if world.size() > 1 {
         let rank = world.rank()?;
         let outcome = file.write_all(&format!("of {rank}"), &whole.selection, &whole.data(|_| 1.0));

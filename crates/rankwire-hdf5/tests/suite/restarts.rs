@@ -1,7 +1,7 @@
 //! Continuing a series, and taking steps back.
 
 use anyhow::Result;
-use rankwire_hdf5::ErrorKind::{Format, Invalid, Io, NotFound};
+use rankwire_hdf5::ErrorKind::{self, Busy, Format, Invalid, NotFound};
 use rankwire_hdf5::group::Group;
 use rankwire_hdf5::layout::Order;
 use rankwire_hdf5::{Hdf5File, Series, SeriesOptions, Step};
@@ -89,8 +89,76 @@ fn others_read_the_finished_steps_while_one_is_in_progress(world: &Group) -> Res
     add(world, &mut series, [0])?;
     let step = begin(world, &mut series, 1)?;
     python(world, "import h5py; same(h5py.File('run.h5')['a'], [ramp(5, 7)])")?;
-    refused(world, Series::resume(world, scratch("run.h5")), Io, &["open for writing"]);
     Ok(step.finish()?)
+}
+
+#[mpi_test(ranks = 2)]
+fn a_second_writer_is_kept_out(world: &Group) -> Result<()> {
+    let path = &scratch("run.h5");
+    for options in both() {
+        let mut series = options.create(world, path)?;
+        let step = begin(world, &mut series, 1)?;
+        refused(world, options.resume(world, path), Busy, &["open for writing"]);
+        step.finish()?;
+        series.close()?;
+    }
+    let series = Series::resume(world, path)?;
+    let append =
+        "import h5py\ntry: h5py.File('run.h5', 'a'); assert False\nexcept BlockingIOError: pass";
+    python(world, append)?;
+    series.close()?;
+
+    // That is the lock of h5py's writer.
+    let other = std::fs::File::open(path)?;
+    on_root(world, || Ok(other.lock()?))?;
+    refused(world, Hdf5File::create(world, path), Busy, &["open for writing"]);
+    other.unlock()?;
+    assert_eq!(Series::resume(world, path)?.steps(), 1);
+    Ok(())
+}
+
+#[mpi_test(ranks = 2, timeout = 30)]
+fn a_member_that_drops_its_step_holds_up_nobody(world: &Group) -> Result<()> {
+    for options in both() {
+        let mut series = options.create(world, scratch("run.h5"))?;
+        let step = begin(world, &mut series, 1)?;
+        let outcome = if world.rank()? == 0 {
+            step.finish()
+        } else {
+            drop(step);
+            series.step(2.0).map(drop)
+        };
+        refused(world, outcome, ErrorKind::Group, &["finish", "step"]);
+        add(world, &mut series, [3])?;
+        assert_eq!(series.steps(), 1);
+        series.close()?;
+    }
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn only_steps_are_removed_and_a_gap_hides_none(world: &Group) -> Result<()> {
+    let ([_, separate], path) = (both(), &scratch("run.h5"));
+    let mut series = separate.create(world, path)?;
+    add(world, &mut series, 0..5)?;
+    python(world, "os.rename('run_000003.h5', 'moved.h5')")?;
+    series.rewind_to_time(1.5)?;
+    assert_eq!((series.steps(), series.last_time()), (2, Some(1.0)));
+    series.close()?;
+
+    Series::create(world, scratch("run_20240131.h5"))?.close()?;
+    refused(world, separate.create(world, path), Format, &["run_20240131.h5", "no step"]);
+    python(world, "assert len(os.listdir()) == 4")
+}
+
+#[mpi_test(ranks = 1)]
+fn a_position_in_an_unknown_unit_is_not_in_metres(world: &Group) -> Result<()> {
+    let mut series = Series::create(world, scratch("run.h5"))?;
+    let mut step = series.step(0.0)?;
+    step.particles("stars").column("position/x", &[8.2]).unit("kpc").write()?;
+    step.finish()?;
+    let dimension = "h5py.File('run.h5')['data/0/particles/stars/position'].attrs['unitDimension']";
+    python(world, &format!("import h5py; assert not {dimension}.any()"))
 }
 
 #[mpi_test(ranks = 2)]

@@ -169,6 +169,7 @@ fn only_a_series_of_the_same_kind_is_resumed(world: &Group) -> Result<()> {
 
     let mut series = separate.create(world, scratch("100%T.h5"))?;
     add(world, &mut series, 0..3)?;
+    series.close()?;
     refused(world, one.resume(world, scratch("100%T_000001.h5")), Format, &["fileBased"]);
     let in_seconds = separate.clone().with_time_unit("s");
     refused(world, in_seconds.resume(world, scratch("100%T.h5")), Invalid, &["unit of time"]);

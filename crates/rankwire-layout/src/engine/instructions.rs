@@ -14,12 +14,14 @@ pub enum Instructions {
     Portable,
     /// The portable kernels, compiled for 32-byte vectors.
     Avx2,
+    /// Masked loads and stores, and byte-wise compression.
+    Avx512,
 }
 
 impl Instructions {
     /// Every set that this processor can run. A thread begins with the last.
     pub fn available() -> impl DoubleEndedIterator<Item = Self> {
-        [Self::Portable, Self::Avx2].into_iter().filter(|&set| set <= Self::detect())
+        [Self::Portable, Self::Avx2, Self::Avx512].into_iter().filter(|&set| set <= Self::detect())
     }
 
     /// Keeps this thread to this set, so that tests and benchmarks can reach each.
@@ -27,7 +29,6 @@ impl Instructions {
         CHOSEN.set(self.min(Self::detect()));
     }
 
-    #[cfg(target_arch = "x86_64")]
     #[inline]
     pub(super) fn chosen() -> Self {
         CHOSEN.get()
@@ -36,7 +37,12 @@ impl Instructions {
     fn detect() -> Self {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
-            return Self::Avx2;
+            let masks = is_x86_feature_detected!("avx512f")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512vl")
+                && is_x86_feature_detected!("avx512vbmi2")
+                && is_x86_feature_detected!("bmi2");
+            return if masks { Self::Avx512 } else { Self::Avx2 };
         }
         Self::Portable
     }

@@ -72,7 +72,7 @@ impl<F: Places, T: Places> Grid<F, T> {
         // SAFETY: the caller's promise, and the processor has the instructions.
         unsafe {
             #[cfg(target_arch = "x86_64")]
-            if self.size > 16 && Instructions::chosen() == Instructions::Avx2 {
+            if self.size > 16 && Instructions::chosen() >= Instructions::Avx2 {
                 return self.copy_avx2(streams);
             }
             self.copy_portable(streams)

@@ -2,16 +2,18 @@
 //!
 //! `walk` turns a range of a stream into as few kernel calls as the tree's shape allows, and
 //! `copy` does the same for two trees, with `nests` for the parts that are alike. `kernels` moves many pieces of one size in a loop that is
-//! compiled for that size, at addresses that `places` works out, and `sse2` stores several pieces
-//! at once. No kernel reads or writes a byte between the pieces, which may be padding, or another
-//! thread's.
+//! compiled for that size, at addresses that `places` works out, and `sse2` and `avx512` move
+//! several pieces with one instruction. No kernel reads or writes a byte between the pieces, which
+//! may be padding, or another thread's.
 //!
-//! Kernels use plain loads, stores and shuffles. Masked accesses and gathers are fast on some server
-//! processors, and several times as slow as a plain loop on others.
+//! Kernels avoid what is slow on AMD's servers: gathers, the masked moves of AVX2, and compression
+//! straight to memory.
 //!
 //! Addresses are worked out with wrapping arithmetic, because the start of a node need not be in
 //! the buffer when only a part of it is moved.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod copy;
 mod direction;
 mod instructions;

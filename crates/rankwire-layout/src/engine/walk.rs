@@ -4,6 +4,9 @@
 
 use std::ops::Range;
 
+use super::Instructions;
+#[cfg(target_arch = "x86_64")]
+use super::avx512;
 use super::direction::Direction;
 use super::kernels::{Grid, Level, UNCACHED};
 use super::places::{LINE, Listed, Places, Strided};
@@ -133,8 +136,42 @@ unsafe fn repeats<D: Direction>(
 ) {
     let (size, width) = (item.size() as usize, item.summary.width() as usize);
     let apart = places.stride.unsigned_abs() >= width;
+    #[cfg(target_arch = "x86_64")]
+    if item.mask != 0
+        && apart
+        && places.stride > 0
+        && Instructions::chosen() == Instructions::Avx512
+    {
+        let stride = places.stride as usize;
+        let fused = (avx512::WIDTH - width) / stride + 1;
+        // Runs have plain loops, which keep up unless they are short and in the cache.
+        let pays = if item.is_run() {
+            fused > 2 && (size < 4 || count * size < UNCACHED)
+        } else {
+            fused > 1
+        };
+        if pays {
+            let mask =
+                |count: usize| (0..count).fold(0, |mask, at| mask | item.mask << (at * stride));
+            let (groups, rest) = (count / fused, count % fused);
+            let places = Strided { stride: (fused * stride) as isize, ..places };
+            let packed = Strided::new(packed, (fused * size) as i64);
+            // SAFETY: the groups and the rest are the `count` items, in ascending order.
+            unsafe {
+                if groups > 0 {
+                    avx512::masked::<D>(mask(fused), places, packed, groups);
+                }
+                if rest > 0 {
+                    avx512::masked::<D>(mask(rest), places.skip(groups), packed.skip(groups), 1);
+                }
+            }
+            return;
+        }
+    }
     let (columns, len) = match &item.kind {
-        Kind::Repeat { child, .. } | Kind::List { child, .. } if child.is_run() => {
+        Kind::Repeat { child, .. } | Kind::List { child, .. }
+            if child.is_run() && !is_masked(item) =>
+        {
             (item.parts() as usize, child.size() as usize)
         }
         // SAFETY: the caller's promise.
@@ -149,6 +186,9 @@ unsafe fn repeats<D: Direction>(
                 let grid = Grid { from, to, size: len, count: columns, rows: count, pitch };
                 if is_transpose(&grid) {
                     tiles::<D>(grid, level);
+                } else if columns > 16 && from.stride.unsigned_abs() <= 16 {
+                    // Each row is worth a kernel of its own, which can fuse its pieces.
+                    items::<D>(item, places, count, packed, false, level);
                 } else {
                     pieces::<D>(grid, level);
                 }
@@ -178,6 +218,10 @@ unsafe fn items<D: Direction>(
     // SAFETY: each branch moves the items at the first `count` places. Going a field at a time
     // changes the order of writes only between items, and only when those cannot overlap.
     unsafe {
+        #[cfg(target_arch = "x86_64")]
+        if is_masked(item) {
+            return avx512::masked::<D>(item.mask, places, packed, count);
+        }
         if item.is_run() {
             pieces::<D>(Grid::row(places, packed, item.size() as usize, count), level);
         } else if is_narrow(item) && count >= 4 && (D::PACKS || apart) {
@@ -197,6 +241,12 @@ unsafe fn items<D: Direction>(
             }
         }
     }
+}
+
+/// Whether `item` has several pieces that one masked instruction moves.
+#[inline]
+fn is_masked(item: &Node) -> bool {
+    item.mask != 0 && !item.is_run() && Instructions::chosen() == Instructions::Avx512
 }
 
 /// Whether `item` is like a struct: few pieces, close together.

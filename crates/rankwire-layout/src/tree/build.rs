@@ -214,7 +214,14 @@ impl Sequence {
 
 impl Node {
     fn new(kind: Kind, summary: Summary, depth: usize) -> Arc<Self> {
-        Arc::new(Self { kind, summary, depth, marks: OnceLock::new() })
+        let mut node = Self { kind, summary, depth, mask: 0, marks: OnceLock::new() };
+        if summary.ascending && (1..=64).contains(&summary.high) {
+            node.mask = (0..node.parts()).map(|index| node.part(index)).fold(0, |mask, part| {
+                let run = u64::MAX >> (64 - part.size);
+                mask | part.inner.map_or(run, |inner| inner.mask) << part.offset
+            });
+        }
+        Arc::new(node)
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Node {
     pub(crate) summary: Summary,
     /// The levels below this one.
     pub(crate) depth: usize,
+    /// A bit for each offset that it covers, if it ascends within 64 bytes, or else 0.
+    pub(crate) mask: u64,
     /// The index of the piece in which every `search::MARK`th part starts.
     marks: OnceLock<Box<[u64]>>,
 }

@@ -16,6 +16,7 @@ use crate::metadata::path;
 use crate::metadata::variable::{self, Growth, Variable};
 use crate::session::{Request, Session};
 use crate::store::Mode;
+use crate::transfer::Place;
 
 /// An HDF5 or NetCDF-4 file that all members of a group have open.
 ///
@@ -141,7 +142,7 @@ impl Hdf5File {
         selection: &Selection,
         data: &[T],
     ) -> Result<()> {
-        self.write("write_all", path, None, selection, data)
+        self.write("write_all", path, Place::Whole, selection, data)
     }
 
     /// Like [`write_all`](Self::write_all), to one index along the dataset's first dimension.
@@ -155,21 +156,21 @@ impl Hdf5File {
         selection: &Selection,
         data: &[T],
     ) -> Result<()> {
-        self.write("write_record_all", path, Some(record as usize), selection, data)
+        self.write("write_record_all", path, Place::Record(record as usize), selection, data)
     }
 
     fn write<T: Element>(
         &mut self,
         call: &'static str,
         path: &str,
-        record: Option<usize>,
+        place: Place,
         selection: &Selection,
         data: &[T],
     ) -> Result<()> {
         self.session.write(
             Request::new(call, path),
             "",
-            record,
+            place,
             (selection, data),
             |root, survey| {
                 if let Some(dataset) = variable::find(root, path)? {
@@ -177,9 +178,13 @@ impl Hdf5File {
                 }
                 let advice = "it was not defined with a fill value";
                 survey.coverage.clone().map_err(|error| error.at(advice))?;
-                let records = record.map_or(1, |record| record.saturating_add(1));
+                let (growth, records) = match place {
+                    Place::Whole => (Growth::Whole, 1),
+                    Place::Record(record) | Place::Step(record) => {
+                        (Growth::Records, record.saturating_add(1))
+                    }
+                };
                 byte_count(&[&[records], &survey.array.shape[..]].concat(), size_of::<T>())?;
-                let growth = if record.is_some() { Growth::Records } else { Growth::Whole };
                 Variable::new(T::SHAPE, &survey.array.shape, growth).create(root, path)
             },
         )

@@ -8,6 +8,7 @@ use rankwire_journal::JournaledFile;
 
 use crate::error::{ErrorKind, Result, require};
 use crate::ffi::{File, Object};
+use crate::metadata::addresses::Part;
 
 /// What a file is opened for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +26,20 @@ enum State {
     Incomplete,
 }
 
+/// A dataset that stays open after one of its records was written, as the next tends to follow.
+#[derive(Debug)]
+pub(crate) struct Appending {
+    /// Its path, and the fingerprint of the element for which it has been checked.
+    pub(crate) key: (String, u64),
+    /// That of a record, in elements.
+    pub(crate) shape: Vec<usize>,
+    pub(crate) part: Part,
+}
+
 #[derive(Debug)]
 pub(crate) struct Store {
+    /// Any other use of the file closes it.
+    pub(crate) appending: Option<Appending>,
     /// None after the close.
     file: Option<File>,
     path: PathBuf,
@@ -49,6 +62,7 @@ impl Store {
         file.root().map_err(|error| error.at(path.display()))?;
         let state = if is_new { State::Changed } else { State::Committed };
         Ok(Self {
+            appending: None,
             file: Some(file),
             path: path.into(),
             mode,
@@ -59,6 +73,7 @@ impl Store {
     }
 
     fn file(&mut self) -> Result<&mut File> {
+        self.appending = None;
         require!(
             self.state != State::Incomplete,
             Io,
@@ -121,6 +136,7 @@ impl Store {
 
     /// Goes back to the last commit, if anything has changed since.
     pub(crate) fn roll_back(&mut self) -> Result<()> {
+        self.appending = None;
         if let Some(file) = self.file.as_mut().filter(|_| self.state != State::Committed) {
             self.state = State::Incomplete;
             file.discard()?;

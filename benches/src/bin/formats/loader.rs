@@ -1,9 +1,10 @@
 //! What both peers need: functions that are found at run time, and hints for MPI-IO.
 
 use std::ffi::{CStr, CString, c_void};
-use std::mem;
+use std::mem::{self, MaybeUninit};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use rankwire_datatype::{call, ffi};
@@ -26,10 +27,19 @@ impl Library {
 
     /// Loads a library, unless it is missing or is for another MPI.
     pub fn for_this_mpi(name: &CStr) -> Option<Self> {
-        // SAFETY: the name is a C string. A library for another MPI is not called.
-        let library = Self(unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) });
-        let mpi = |library: Self| library.find(c"PMPI_Init");
-        (!library.0.is_null() && mpi(library) == mpi(Self::PROGRAM)).then_some(library)
+        let mut mpi = MaybeUninit::<libc::Dl_info>::zeroed();
+        // SAFETY: `dladdr` takes any address, and on success leaves the name of a loaded library.
+        let mpi = unsafe {
+            let is_known = libc::dladdr(Self::PROGRAM.find(c"PMPI_Init")?, mpi.as_mut_ptr()) != 0;
+            is_known.then(|| CStr::from_ptr(mpi.assume_init().dli_fname))?.to_str().ok()?
+        };
+        // Loading one for another MPI would already crash, so the loader only lists what it needs.
+        let mut list = Command::new("true");
+        list.env("LD_PRELOAD", name.to_str().ok()?).env("LD_TRACE_LOADED_OBJECTS", "1");
+        let fits = String::from_utf8_lossy(&list.output().ok()?.stdout).contains(mpi);
+        // SAFETY: the name is a C string, and the library is for this MPI.
+        let handle = fits.then(|| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) })?;
+        (!handle.is_null()).then_some(Self(handle))
     }
 
     pub fn find(self, name: &CStr) -> Option<*mut c_void> {

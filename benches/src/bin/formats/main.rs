@@ -61,11 +61,11 @@ fn methods<'a>(suite: &Suite<'a>, work: &Work) -> Result<Methods<'a>> {
     Ok(methods)
 }
 
-/// Leaves so many `bytes` of pages free that were in use a moment ago. A virtual machine gives idle
+/// Leaves twice so many `bytes` of pages free that were in use a moment ago. A virtual machine gives idle
 /// pages back to its host, and a method that drew those would take five times as long.
 fn warm_page_cache(suite: &Suite, bytes: u64) -> Result<()> {
     let (mut file, block) = (tempfile::tempfile_in(suite.folder())?, vec![0; 1 << 20]);
-    (0..bytes >> 20).try_for_each(|_| file.write_all(&block))?;
+    (0..bytes >> 19).try_for_each(|_| file.write_all(&block))?;
     Ok(suite.world().barrier()?)
 }
 

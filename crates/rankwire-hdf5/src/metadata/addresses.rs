@@ -89,21 +89,27 @@ impl Part {
     /// Fails if the ranks cannot write to a dataset or its `record`. It changes nothing.
     pub(crate) fn writable(dataset: Dataset, record: Option<usize>) -> Result<Self> {
         let storage = dataset.storage()?;
-        let part = Self::new(dataset, storage, record)?;
+        let mut part = Self::new(dataset, storage, record)?;
         require!(
             part.run_count() <= MOST_RUNS,
             Unsupported,
             "its chunks cut it into too many pieces"
         );
-        if let Some((record, &limit)) = record.zip(part.dataset.extent.limit.first()) {
-            require!(
-                record < limit,
-                Shape,
-                "it has room for {limit} records, and so none for number {record}"
-            );
-            byte_count(&[&[record + 1], &part.region.shape[1..]].concat(), part.element_size)?;
-        }
+        record.map_or(Ok(()), |record| part.move_to(record))?;
         Ok(part)
+    }
+
+    /// Makes it another `record` of its dataset, unless there can be none of that number.
+    pub(crate) fn move_to(&mut self, record: usize) -> Result<()> {
+        let limit = self.dataset.extent.limit.first().copied().unwrap_or(0);
+        require!(
+            record < limit,
+            Shape,
+            "it has room for {limit} records, and so none for number {record}"
+        );
+        byte_count(&[&[record + 1], &self.region.shape[1..]].concat(), self.element_size)?;
+        self.region.start[0] = record;
+        Ok(())
     }
 
     fn new(dataset: Dataset, storage: Storage, record: Option<usize>) -> Result<Self> {
@@ -123,7 +129,7 @@ impl Part {
     }
 
     /// Gives it the space that it lacks, for a write that covers it or not.
-    pub(crate) fn reserve(mut self, is_covered: bool) -> Result<Reservation> {
+    pub(crate) fn reserve(&mut self, is_covered: bool) -> Result<Reservation> {
         if let (Some(&first), Some(&len)) =
             (self.region.start.first(), self.dataset.extent.shape.first())
             && first + self.region.shape[0] > len
@@ -138,15 +144,14 @@ impl Part {
             let corner: Vec<usize> =
                 index.iter().zip(&self.chunk).map(|(at, len)| at - at % len).collect();
             let size = byte_count(&self.chunk, self.element_size)?;
-            if self.is_chunked {
-                self.dataset.allocate_chunk(&corner, size)?;
-            } else {
-                self.dataset.allocate()?;
-            }
+            let start = match self.is_chunked {
+                true => self.dataset.allocate_chunk(&corner, size)?,
+                false => self.dataset.allocate().and_then(|()| self.dataset.address(&corner))?,
+            };
             if !is_covered || self.reaches_outside(&corner) {
-                blank.push((self.dataset.address(&corner)?.ok_or_else(no_address)?, size as u64));
+                blank.push((start.ok_or_else(no_address)?, size as u64));
             }
-            self.dataset.address(index)
+            if index == corner { Ok(start) } else { self.dataset.address(index) }
         })?;
         let fill = if blank.is_empty() { Vec::new() } else { self.dataset.fill()? };
         Ok(Reservation { segments: segments.ok_or_else(no_address)?, blank, fill })

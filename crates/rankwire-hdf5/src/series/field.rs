@@ -10,6 +10,7 @@ use super::netcdf::Wanted;
 use super::timeline;
 use crate::error::Result;
 use crate::session::Request;
+use crate::transfer::Place;
 
 /// A field that [`write`](Self::write) will add to a step. It comes from
 /// [`Step::field`](crate::Step::field).
@@ -72,8 +73,8 @@ impl<'a, T: Plain> Field<'a, T> {
         let Wanted { name, shape, axes, unit, fill, .. } = &wanted;
         let arguments = format!("shape {shape:?}, axes {axes:?}, unit {unit:?}, fill {fill:?},");
         target.write(|session, slot| {
-            let (request, record) = (Request::new("field", name), Some(slot.record));
-            session.write(request, &arguments, record, (selection, data), |root, survey| {
+            let (request, place) = (Request::new("field", name), Place::Step(slot.record));
+            session.write(request, &arguments, place, (selection, data), |root, survey| {
                 timeline::add_field(root, slot, &wanted, survey)
             })
         })

@@ -14,3 +14,5 @@ mod convert;
 mod placement;
 mod read;
 mod write;
+
+pub(crate) use write::Place;

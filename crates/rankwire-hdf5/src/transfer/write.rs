@@ -10,23 +10,37 @@ use crate::ffi::{Dataset, Object};
 use crate::metadata::addresses::{Part, Reservation};
 use crate::metadata::variable;
 use crate::session::{Reading, Request, Session};
-use crate::store::Store;
+use crate::store::{Appending, Store};
 use crate::survey::Survey;
 
 /// The fill value is written from a buffer of about this size.
 const FILL_BUFFER: usize = 256 << 10;
 
+/// The part of a dataset that a write selects from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Place {
+    Whole,
+    /// The dataset is not looked up again if the call before has written a record of it too.
+    Record(usize),
+    /// A record of a series, whose dataset is looked up each time, as that checks the step.
+    Step(usize),
+}
+
 impl Session {
-    /// Writes a selection of a dataset or of its `record`. On the root, `open` finds or creates the
+    /// Writes a selection of a `place` in a dataset. On the root, `open` finds or creates the
     /// dataset. Collective, and the members compare `arguments` too.
     pub(crate) fn write<T: Element>(
         &mut self,
         request: Request<'_>,
         arguments: &str,
-        record: Option<usize>,
+        place: Place,
         (selection, data): (&Selection, &[T]),
         open: impl FnOnce(&Object, &Survey) -> Result<Dataset>,
     ) -> Result<()> {
+        let record = match place {
+            Place::Whole => None,
+            Place::Record(record) | Place::Step(record) => Some(record),
+        };
         let arguments = format!("{arguments} record {record:?}, in {:?} order", selection.order());
         let is_valid = check_data(selection, data).and_then(|()| {
             require!(
@@ -40,14 +54,25 @@ impl Session {
         let survey = Survey::take(&self.group, selection, self.survey.take());
         let survey = survey.map_err(|error| request.blame(self.data.path(), error))?;
         self.reading = Reading::default();
+        let key = (request.object.to_owned(), T::SHAPE.fingerprint);
         let reserved = self.on_root(request, |store| {
-            let (shape, part) =
-                store.change(|root| check::<T>(open(root, &survey)?, record, &survey))?;
-            store.begin_write(|_| {
+            let known = store.appending.take().filter(|known| known.key == key);
+            let (shape, mut part) = match (known, place) {
+                (Some(Appending { shape, mut part, .. }), Place::Record(record)) => {
+                    survey.array.check(&shape).and_then(|()| part.move_to(record))?;
+                    (shape, part)
+                }
+                _ => store.change(|root| check::<T>(open(root, &survey)?, record, &survey))?,
+            };
+            let reservation = store.begin_write(|_| {
                 let reservation = part.reserve(survey.coverage.is_ok())?;
                 let ranges = reservation.ranges();
-                Ok(((shape, reservation), ranges))
-            })
+                Ok((reservation, ranges))
+            })?;
+            if let Place::Record(_) = place {
+                store.appending = Some(Appending { key, shape: shape.clone(), part });
+            }
+            Ok((shape, reservation))
         });
         self.survey = Some(survey);
         let (shape, Reservation { segments, blank, fill }) = reserved?;

@@ -54,7 +54,6 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         needs.extend(install::SLURM);
     }
     needs.extend(options.setup.if_installing(&install::TESTS));
-    needs.extend(options.package.is_empty().then_some(install::Need::Hdf5));
     let mpis = options.setup.prepare(&needs)?;
     let site =
         if options.slurm { Site::Slurm(Slurm::start()?) } else { options.placement.open()? };
@@ -94,6 +93,11 @@ pub fn build(mpi: &Mpi, packages: &[String]) -> Result<Vec<Executable>> {
     if packages.is_empty() {
         arguments.extend(cargo::packages_with_mpi());
         arguments.push("--bins");
+        if !crate::hdf5_library::is_installed() {
+            println!("not run: the tests that need HDF5, which --install would bring");
+            arguments[0] = "--features=mpi-0_8,ndarray-0_17,num-complex-0_4,serde,test";
+            arguments.extend(["--exclude=rankwire-hdf5", "--exclude=rankwire-benches"]);
+        }
     }
     cargo::build(mpi, &arguments)
 }

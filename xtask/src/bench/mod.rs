@@ -38,7 +38,7 @@ use crate::{cargo, process};
 pub struct Options {
     /// Run only the cases whose names contain one of these
     filter: Vec<String>,
-    /// The suites to run, with commas [default: all but sweep]
+    /// The suites to run, with commas [default: all but formats and sweep]
     #[arg(long, value_delimiter = ',')]
     suite: Vec<Suite>,
     /// Rank counts, with commas [default: the suite's own]
@@ -135,7 +135,9 @@ pub fn measured(path: &Path) -> Result<Vec<(String, usize)>> {
 fn measure(options: &Options, rows: &mut Vec<Row>) -> Result<()> {
     let mut needs = if options.no_build { Vec::new() } else { options.placement.needs() };
     needs.extend(options.transports.needs());
-    let suites = if options.suite.is_empty() { &Suite::COMPARISONS[..] } else { &options.suite };
+    let without_hdf5 =
+        Vec::from_iter(Suite::COMPARISONS.into_iter().filter(|&it| it != Suite::Formats));
+    let suites = if options.suite.is_empty() { &without_hdf5 } else { &options.suite };
     if suites.contains(&Suite::Formats) && !options.no_build {
         needs.extend(options.setup.peers_of_formats()?.into_iter().chain([Need::Hdf5]));
     }

@@ -72,8 +72,10 @@ impl<F: Places, T: Places> Grid<F, T> {
         // SAFETY: the caller's promise, and the processor has the instructions.
         unsafe {
             #[cfg(target_arch = "x86_64")]
-            if self.size > 16 && Instructions::chosen() >= Instructions::Avx2 {
-                return self.copy_avx2(streams);
+            match (self.size, Instructions::chosen()) {
+                (..=16, _) | (_, Instructions::Portable) => {}
+                (..32, Instructions::Avx512) if self.is_short_row() => return self.copy_avx512(),
+                _ => return self.copy_avx2(streams),
             }
             self.copy_portable(streams)
         }
@@ -102,6 +104,37 @@ impl<F: Places, T: Places> Grid<F, T> {
     unsafe fn copy_avx2(&self, streams: bool) {
         // SAFETY: the promise of `copy`.
         unsafe { self.copy_wide(streams) }
+    }
+
+    /// Whether it is one evenly spaced row in the cache, where masks pay.
+    #[cfg(target_arch = "x86_64")]
+    fn is_short_row(&self) -> bool {
+        !F::LISTED && !T::LISTED && self.rows == 1 && self.count * self.size < UNCACHED
+    }
+
+    /// Copies pieces of fewer than 32 bytes with one load and one store each.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi2,bmi2")]
+    unsafe fn copy_avx512(&self) {
+        use std::arch::x86_64::{_mm256_mask_storeu_epi8, _mm256_maskz_loadu_epi8};
+
+        struct Short;
+
+        impl Mover for Short {
+            #[inline(always)]
+            unsafe fn copy(from: *const u8, to: *mut u8, size: usize) {
+                let mask = (1 << size) - 1;
+                // SAFETY: only the function around this one uses it, and the mask lets through only
+                // the first `size` bytes.
+                unsafe {
+                    let bytes = _mm256_maskz_loadu_epi8(mask, from.cast());
+                    _mm256_mask_storeu_epi8(to.cast(), mask, bytes);
+                }
+            }
+        }
+
+        // SAFETY: the promise of `copy`.
+        unsafe { self.each::<Short>() }
     }
 
     #[inline(always)]

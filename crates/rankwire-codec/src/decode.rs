@@ -2,6 +2,7 @@
 
 use std::any::type_name;
 
+use crate::changes::{Outline, Plan};
 use crate::plain::IsPlain;
 use crate::products::Product;
 use crate::regions::Claim;
@@ -124,6 +125,32 @@ pub trait Decode: Sized {
     #[inline]
     fn decode_product_into(&mut self, product: Option<Product<'_, '_>>) -> Result<(), Error> {
         product.ok_or(ErrorKind::Missing)?.decode_into(self)
+    }
+
+    /// Which stored types it can read. Unless that is opaque, it overrides the next method too.
+    #[doc(hidden)]
+    #[inline]
+    fn decode_outline() -> Outline {
+        Outline::Opaque
+    }
+
+    /// Like `decode`, from a stored type that differs as `plan` says.
+    #[doc(hidden)]
+    #[inline]
+    fn decode_converted(decoder: &mut Decoder<'_>, _plan: Plan<'_>) -> Result<Self, Error> {
+        Self::decode(decoder)
+    }
+
+    /// Likewise, in place. Plain types override it, because they may not fit on the stack.
+    #[doc(hidden)]
+    #[inline]
+    fn decode_converted_into(
+        &mut self,
+        decoder: &mut Decoder<'_>,
+        plan: Plan<'_>,
+    ) -> Result<(), Error> {
+        *self = Self::decode_converted(decoder, plan)?;
+        Ok(())
     }
 }
 

@@ -67,10 +67,7 @@ impl<'a> Decoder<'a> {
     /// If the index is not below `count`.
     #[inline(always)]
     pub fn variant(&mut self, count: usize) -> Result<usize, Error> {
-        match varint::take(&mut self.skeleton)? {
-            index if index < count => Ok(index),
-            index => Err(no_such_variant(index, count)),
-        }
+        varint::take_variant(&mut self.skeleton, count)
     }
 
     /// Runs `decode` one level deeper. Boxes and collections do this themselves, so only an
@@ -202,9 +199,4 @@ pub(crate) fn truncated(needed: usize, left: usize) -> Error {
 #[cold]
 fn left_over(bytes: usize, regions: usize) -> Error {
     Error::damaged(format_args!("{bytes} bytes and {regions} regions follow the value"))
-}
-
-#[cold]
-fn no_such_variant(index: usize, count: usize) -> Error {
-    Error::damaged(format_args!("variant {index} of an enum that has {count}"))
 }

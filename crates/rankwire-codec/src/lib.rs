@@ -45,6 +45,14 @@
 //! | `plain` | struct | Requires `Plain`; a generic struct is lent only with this |
 //! | `encode_bound = ".."`, `decode_bound = ".."` | type | Replace the inferred bounds |
 //! | `crate = path` | type | A module with `codec` and `layout`, if the manifest misleads the derive |
+//! | `default`, `default = function` | field | Its value if a stored type lacks it |
+//! | `was = "name"`, `was = ["a", "b"]` | field, variant | Its former names in stored types |
+//! | `removed = "name"`, `removed = ["a", "b" as u32]` | struct, variant | Stored fields to drop, of any type or only of the one given |
+//! | `by_name` | type | Stored fields and variants may be in another order, and variants may be new. The three above imply it |
+//!
+//! The last four let a type read the records and values of a checkpoint that an earlier version of
+//! it saved; `docs/changing-types.md` has the rules. They change neither its fingerprint nor its
+//! bytes, and do nothing for messages and [`from_bytes`], which carry no description.
 //!
 //! The derives read your manifest to find this crate: directly, or through `rankwire-dispatch`,
 //! `rankwire-checkpoint` or `rankwire`, in this order and under any name. They need `crate` only if
@@ -65,6 +73,13 @@
 //! struct Log { file: std::fs::File }
 //! ```
 //!
+//! A field with a bare `default` needs `Default`:
+//!
+//! ```compile_fail,E0277
+//! #[derive(rankwire_codec::Decode)]
+//! struct Run { #[rankwire(default)] ranks: std::num::NonZero<u32> }
+//! ```
+//!
 //! Padding is never sent. A generic struct that is marked `plain` is refused where it would have any:
 //!
 //! ```compile_fail,E0080
@@ -79,8 +94,10 @@
 #[cfg(not(all(target_endian = "little", target_pointer_width = "64")))]
 compile_error!("regions travel as they lie in memory, which must be 64-bit and little-endian");
 
+mod changes;
 mod decode;
 mod decoder;
+mod description;
 mod encode;
 mod encoder;
 mod error;

@@ -62,8 +62,14 @@ impl<T> IsPlain<T> {
     pub(crate) fn boxed(self, bytes: &[u8]) -> Result<Box<T>, Error> {
         let mut items = Vec::new();
         self.assign(&mut items, &bytes[..size_of::<T>()])?;
-        // SAFETY: a boxed slice of one item has the layout of that item.
-        Ok(unsafe { Box::from_raw(Box::into_raw(items.into_boxed_slice()).cast()) })
+        Ok(only(items))
+    }
+
+    /// An item of zeros, likewise.
+    pub(crate) fn zeroed(self) -> Result<Box<T>, Error> {
+        let mut items = Vec::new();
+        self.resize(&mut items, 1)?;
+        Ok(only(items))
     }
 
     /// Makes `items` a copy of the whole items in `bytes`.
@@ -117,6 +123,13 @@ impl<T> IsPlain<T> {
         // SAFETY: the global allocator gave this block for an array of `len` items.
         Ok(unsafe { Vec::from_raw_parts(start.cast(), 0, len) })
     }
+}
+
+/// The only item of `items`, where it lies.
+fn only<T>(items: Vec<T>) -> Box<T> {
+    assert_eq!(items.len(), 1);
+    // SAFETY: a boxed slice of one item has the layout of that item.
+    unsafe { Box::from_raw(Box::into_raw(items.into_boxed_slice()).cast()) }
 }
 
 /// Makes `text` a copy of `bytes`, if they are UTF-8.

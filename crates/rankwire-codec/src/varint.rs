@@ -26,6 +26,20 @@ pub(crate) fn take(input: &mut &[u8]) -> Result<usize, Error> {
     }
 }
 
+/// Takes the index of a variant, of an enum that has `count`.
+#[inline(always)]
+pub(crate) fn take_variant(input: &mut &[u8], count: usize) -> Result<usize, Error> {
+    match take(input)? {
+        index if index < count => Ok(index),
+        index => Err(no_such_variant(index, count)),
+    }
+}
+
+#[cold]
+fn no_such_variant(index: usize, count: usize) -> Error {
+    Error::damaged(format_args!("variant {index} of an enum that has {count}"))
+}
+
 fn take_long(input: &mut &[u8]) -> Result<usize, Error> {
     let mut value = 0_u128;
     for (index, &byte) in input.iter().take(10).enumerate() {

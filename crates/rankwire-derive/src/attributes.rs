@@ -1,6 +1,7 @@
 //! Reading `#[rankwire(..)]` and `#[repr(..)]`.
 
-use syn::{Attribute, Meta, Token, meta::ParseNestedMeta, punctuated::Punctuated};
+use syn::{Attribute, Error, LitStr, Meta, Token};
+use syn::{meta::ParseNestedMeta, parse::ParseStream, punctuated::Punctuated};
 
 /// Shows `parse` each option of each `#[rankwire(..)]`, none of which may stand twice.
 pub(crate) fn each_option(
@@ -17,6 +18,19 @@ pub(crate) fn each_option(
             parse(&key, &meta).map(|()| seen.push(key))
         })
     })
+}
+
+/// Reads the name that a field or variant has in descriptions.
+pub(crate) fn stored_name(input: ParseStream<'_>) -> syn::Result<LitStr> {
+    let literal: LitStr = input.parse()?;
+    let name = literal.value();
+    if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
+        return Err(Error::new(
+            literal.span(),
+            "a name consists of letters, digits and underscores",
+        ));
+    }
+    Ok(literal)
 }
 
 /// Whether some `#[repr(..)]` has the hint `name`.

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod attributes;
+mod changes;
 mod codec;
 mod element;
 mod mpi_test;

@@ -53,8 +53,8 @@ fn the_check_for_padding_names_the_struct() {
 fn wrong_attributes_are_named_with_the_right_ones() {
     for (input, message) in [
         ("#[rankwire(skip)] struct A;", "a type takes `plain`, `trivial_copy`, `finish`"),
-        ("struct A(#[rankwire(plain)] u8);", "a field takes `skip`, `serde` or `rename`"),
-        ("enum A { #[rankwire(skip)] B }", "a variant takes only `rename`"),
+        ("struct A(#[rankwire(plain)] u8);", "a field takes `skip`, `serde`, `rename`, `was` or"),
+        ("enum A { #[rankwire(skip)] B }", "a variant takes `rename`, `was` or `removed`"),
         ("struct A(#[rankwire(skip, serde)] u8);", "only one of `skip` and `serde`"),
         ("#[rankwire(finish = a)] #[rankwire(finish = b)] struct A;", "`finish` is given twice"),
         (r#"struct A(#[rankwire(rename = "a,b")] u8);"#, "letters, digits and underscores"),
@@ -69,6 +69,40 @@ fn wrong_attributes_are_named_with_the_right_ones() {
     ] {
         refuse(&[encode, decode, products], input, message);
     }
+}
+
+#[test]
+fn attributes_for_changes_leave_one_meaning_for_each_stored_name() {
+    for (input, message) in [
+        (r#"struct A { #[rankwire(was = "a")] a: u8 }"#, "`a` is its present name"),
+        (r#"struct A { #[rankwire(was = ["b", "b"])] a: u8 }"#, "`b` stands twice in `was`"),
+        (r#"enum A { #[rankwire(was = "C")] A, #[rankwire(was = "C")] B }"#, "`C` stands twice"),
+        (
+            r#"struct A { #[rankwire(was = "b")] a: u8, #[rankwire(was = "a")] b: u8 }"#,
+            "fields swap names",
+        ),
+        (
+            r#"enum A { #[rankwire(was = "B")] A, #[rankwire(was = ["X", "C"])] B, #[rankwire(was = "A")] C }"#,
+            "variants swap names",
+        ),
+        (r#"#[rankwire(removed = "a")] struct A { a: u8 }"#, r#"as in `"a" as u32`"#),
+        (r#"#[rankwire(removed = "b")] struct A { #[rankwire(was = "b")] a: u8 }"#, "still in use"),
+        (r#"#[rankwire(removed = "a" as u8)] struct A { a: u8 }"#, "the same name and type"),
+        (r#"#[rankwire(removed = ["a", "a" as u8])] struct A;"#, "`a` stands twice in `removed`"),
+        (r#"#[rankwire(removed = "B")] enum A {}"#, "a variant cannot be removed"),
+        (r#"#[rankwire(removed = [])] struct A;"#, "expected at least one name"),
+        (r#"#[rankwire(removed = a)] struct A;"#, "expected string literal"),
+        (r#"struct A(#[rankwire(was = "a.b")] u8);"#, "letters, digits and underscores"),
+        (r#"struct A(#[rankwire(default = "f")] u8);"#, "the path of a function, without quotes"),
+        ("struct A(#[rankwire(default = 7)] u8);", "the path of a function"),
+        ("struct A(#[rankwire(default, skip)] u8);", "a field with `skip` is never read"),
+        (r#"struct A(#[rankwire(skip, was = "a")] u8);"#, "a field with `skip` is never read"),
+        ("#[rankwire(default)] struct A;", "a type takes"),
+        ("enum A { #[rankwire(default)] B }", "a variant takes"),
+    ] {
+        refuse(&[encode, decode], input, message);
+    }
+    refuse(&[products], "struct Event(#[rankwire(default)] u8);", "an event is not converted");
 }
 
 #[test]

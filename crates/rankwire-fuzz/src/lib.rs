@@ -6,6 +6,7 @@
 
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
+pub mod description;
 pub mod head;
 #[cfg(feature = "checkpoint")]
 pub mod index;

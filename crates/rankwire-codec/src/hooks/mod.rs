@@ -11,6 +11,11 @@ pub use records::{
     append_canonical, append_record, check_fingerprint, description, fingerprint, read_record,
 };
 
+pub use crate::changes::{
+    Conversion, Field, Members, Outline, Plan, Removed, Rule, StoredFields, Target, Variant,
+    assign, was_stored,
+};
+pub use crate::description::{Description, Kind, Leaf, Node, Part, Step, Walk};
 pub use crate::plain::{IsPlain, NotPlain, Probe};
 pub use crate::products::{
     EventReader, EventWriter, Product, decode_event, decode_event_into, describe_event,

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::{Mutex, RwLock};
 
+use crate::changes::{Outline, Plan};
 use crate::{Decode, Decoder, Encode, Encoder, Error, ErrorKind, Schema};
 
 macro_rules! cells {
@@ -33,6 +34,14 @@ macro_rules! cells {
                     Some(value) => value.decode_into(decoder),
                     None => Self::decode(decoder).map(|new| *self = new),
                 }
+            }
+
+            fn decode_outline() -> Outline {
+                T::decode_outline()
+            }
+
+            fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+                T::decode_converted(decoder, plan).map(Self::new)
             }
 
             fn lend_regions<'a>(&'a mut self, regions: &mut crate::Regions<'a>) {

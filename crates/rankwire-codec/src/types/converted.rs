@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use crate::changes::{Outline, Plan, Target};
+use crate::description::Kind;
 use crate::{Decode, Decoder, Encode, Encoder, Error, Schema};
 
 macro_rules! converted {
-    ($($(<$generic:ident>)? for $type:ty, $schema:expr, $this:ident => $form:expr, $pattern:pat => $build:expr;)*) => {$(
+    ($($(<$generic:ident>)? for $type:ty, $schema:expr, $this:ident => $form:expr, $pattern:pat => $build:expr $(, { $($more:item)* })?;)*) => {$(
         impl$(<$generic: Encode + PartialOrd>)? Encode for $type {
             fn describe() -> Schema {
                 $schema
@@ -32,6 +34,8 @@ macro_rules! converted {
                 let $pattern = decoder.whole()?;
                 $build.ok_or_else(|| Error::damaged(concat!("an invalid ", stringify!($type))))
             }
+
+            $($($more)*)?
         }
     )*};
 }
@@ -45,7 +49,16 @@ converted! {
         text => Some(<PathBuf as From<String>>::from(text));
     <T> for RangeInclusive<T>, Schema::around("inclusive[", T::describe(), "]"),
         range => unexhausted(range)?,
-        (start, end) => Some(start..=end);
+        (start, end) => Some(start..=end),
+        {
+            fn decode_outline() -> Outline {
+                Outline::Container(Kind::Inclusive, vec![Target::of::<T>()])
+            }
+
+            fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+                Ok(plan.part(0).whole(decoder)?..=plan.part(0).whole(decoder)?)
+            }
+        };
 }
 
 /// A range that was iterated to its end keeps bounds that would make it hold an item again.
@@ -117,5 +130,10 @@ impl<T: ?Sized> Decode for PhantomData<T> {
 
     fn decode(_: &mut Decoder<'_>) -> Result<Self, Error> {
         Ok(Self)
+    }
+
+    fn decode_outline() -> Outline {
+        // Without parts, it is never converted. This only words the refusal of another type.
+        <()>::decode_outline()
     }
 }

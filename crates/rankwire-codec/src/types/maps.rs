@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 
+use crate::changes::{Outline, Plan, Target};
+use crate::description::Kind;
 use crate::{Decode, Decoder, Encode, Encoder, Error, Schema};
 
 /// The slots that an entry is charged, as tables and tree nodes have spare ones.
@@ -13,14 +15,29 @@ pub(super) const FIRST_SLOTS: usize = 11;
 /// Decodes entries and gives them to `insert`, which says whether the key was new.
 fn entries<T: Decode>(
     decoder: &mut Decoder<'_>,
+    insert: impl FnMut(T) -> bool,
+) -> Result<(), Error> {
+    let repeated = || Error::damaged("a map or set has the same key twice");
+    read_entries(decoder, |decoder| decoder.whole(), repeated, insert)
+}
+
+/// Keys that differed only in a field that has been removed are equal now.
+fn merged() -> Error {
+    Error::custom("two keys of a map or set are equal in the new version of their type")
+}
+
+fn read_entries<T>(
+    decoder: &mut Decoder<'_>,
+    read: impl Fn(&mut Decoder<'_>) -> Result<T, Error>,
+    repeated: impl Fn() -> Error,
     mut insert: impl FnMut(T) -> bool,
 ) -> Result<(), Error> {
     let slot = size_of::<T>() + size_of::<usize>();
     decoder.entries(SLOTS_PER_ENTRY * slot, |decoder, len| {
         decoder.charge(len.min(1) * FIRST_SLOTS * slot)?;
-        (0..len).try_for_each(|_| match insert(decoder.whole()?) {
+        (0..len).try_for_each(|_| match insert(read(decoder)?) {
             true => Ok(()),
-            false => Err(Error::damaged("a map or set has the same key twice")),
+            false => Err(repeated()),
         })
     })
 }
@@ -56,6 +73,21 @@ macro_rules! maps {
                 self.clear();
                 entries(decoder, |(key, value)| self.insert(key, value).is_none())
             }
+
+            fn decode_outline() -> Outline {
+                Outline::Container(Kind::Map, vec![Target::of::<K>(), Target::of::<V>()])
+            }
+
+            fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+                let (mut map, keys, values) = (Self::default(), plan.part(0), plan.part(1));
+                read_entries(
+                    decoder,
+                    |decoder| Ok((keys.whole(decoder)?, values.whole(decoder)?)),
+                    merged,
+                    |(key, value)| map.insert(key, value).is_none(),
+                )?;
+                Ok(map)
+            }
         }
     )*};
 }
@@ -66,7 +98,7 @@ maps! {
 }
 
 macro_rules! sets {
-    ($($name:literal $set:ident<T $(, $hasher:ident)?> where T: $key:ident $(+ $more:ident)?, $insert:expr;)*) => {$(
+    ($($name:literal $kind:ident $set:ident<T $(, $hasher:ident)?> where T: $key:ident $(+ $more:ident)?, $insert:expr;)*) => {$(
         impl<T: Encode $(, $hasher)?> Encode for $set<T $(, $hasher)?> {
             fn describe() -> Schema {
                 Schema::around(concat!($name, "["), T::describe(), "]")
@@ -93,14 +125,24 @@ macro_rules! sets {
                 self.clear();
                 entries(decoder, |item| $insert(self, item))
             }
+
+            fn decode_outline() -> Outline {
+                Outline::Container(Kind::$kind, vec![Target::of::<T>()])
+            }
+
+            fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+                let (mut set, plan) = (Self::default(), plan.part(0));
+                read_entries(decoder, |decoder| plan.whole(decoder), merged, |item| $insert(&mut set, item))?;
+                Ok(set)
+            }
         }
     )*};
 }
 
 sets! {
-    "set" HashSet<T, S> where T: Eq + Hash, HashSet::insert;
-    "set" BTreeSet<T> where T: Ord, BTreeSet::insert;
-    "heap" BinaryHeap<T> where T: Ord, push;
+    "set" Set HashSet<T, S> where T: Eq + Hash, HashSet::insert;
+    "set" Set BTreeSet<T> where T: Ord, BTreeSet::insert;
+    "heap" Heap BinaryHeap<T> where T: Ord, push;
 }
 
 fn push<T: Ord>(heap: &mut BinaryHeap<T>, item: T) -> bool {

@@ -3,6 +3,8 @@
 use ndarray::{Array, ArrayBase, Data, Dimension};
 
 use super::sequences::finish_items;
+use crate::changes::{Outline, Plan, Target};
+use crate::description::Kind;
 use crate::{Decode, Decoder, Encode, Encoder, Error, Regions, Schema, varint};
 
 fn describe<D: Dimension>(item: Schema) -> Schema {
@@ -33,9 +35,7 @@ impl<T: Decode, D: Dimension> Decode for Array<T, D> {
     }
 
     fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
-        let shape: D = decode_shape(decoder)?;
-        Self::from_shape_vec(shape, Vec::decode(decoder)?)
-            .map_err(|_| Error::damaged("an array's shape does not fit its items"))
+        assemble(decode_shape(decoder)?, Vec::decode(decoder)?)
     }
 
     fn decode_into(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
@@ -52,6 +52,14 @@ impl<T: Decode, D: Dimension> Decode for Array<T, D> {
         }
     }
 
+    fn decode_outline() -> Outline {
+        Outline::Container(Kind::Ndarray { axes: D::NDIM }, vec![Target::of::<T>()])
+    }
+
+    fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+        assemble(decode_shape(decoder)?, Vec::decode_converted(decoder, plan)?)
+    }
+
     fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         regions.offer_items(self.as_slice_mut().unwrap_or_default());
     }
@@ -59,6 +67,11 @@ impl<T: Decode, D: Dimension> Decode for Array<T, D> {
     fn finish_decode(&mut self) -> Result<(), Error> {
         finish_items(self.as_slice_mut().unwrap_or_default())
     }
+}
+
+fn assemble<T, D: Dimension>(shape: D, items: Vec<T>) -> Result<Array<T, D>, Error> {
+    Array::from_shape_vec(shape, items)
+        .map_err(|_| Error::damaged("an array's shape does not fit its items"))
 }
 
 fn decode_shape<D: Dimension>(decoder: &mut Decoder<'_>) -> Result<D, Error> {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::sequences::finish_items;
+use crate::changes::{Outline, Plan};
 use crate::decode::Boxes;
 use crate::encoder::Step;
 use crate::products::{EventWriter, Product};
@@ -61,6 +62,17 @@ fn decode_and_box<T: Decode>(decoder: &mut Decoder<'_>) -> Result<Box<T>, Error>
     T::decode(decoder).map(Box::new)
 }
 
+/// [`decode_boxed`], by a plan.
+fn convert_boxed<T: Decode>(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Box<T>, Error> {
+    let Some(plain) = T::PLAIN else { return convert_and_box(decoder, plan) };
+    let mut value = plain.zeroed()?;
+    T::decode_converted_into(&mut value, decoder, plan).map(|()| value)
+}
+
+fn convert_and_box<T: Decode>(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Box<T>, Error> {
+    T::decode_converted(decoder, plan).map(Box::new)
+}
+
 /// What `Rc::get_mut` is to an `Rc`.
 fn unique<T: ?Sized>(boxed: &mut Box<T>) -> Option<&mut T> {
     Some(boxed)
@@ -86,6 +98,15 @@ macro_rules! decode_pointers {
                 let Some(value) = $unique(self) else { return Self::decode(decoder).map(|new| *self = new) };
                 decoder.charge(size_of::<T>())?;
                 decoder.nested(|decoder| value.decode_into(decoder))
+            }
+
+            fn decode_outline() -> Outline {
+                T::decode_outline()
+            }
+
+            fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+                decoder.charge(size_of::<T>())?;
+                decoder.nested(|decoder| convert_boxed(decoder, plan)).map(Self::from)
             }
 
             fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
@@ -127,6 +148,14 @@ macro_rules! decode_pointers {
                     Some(items) if decoder.peek_len() == Some(items.len()) => decoder.refill(items),
                     _ => Self::decode(decoder).map(|new| *self = new),
                 }
+            }
+
+            fn decode_outline() -> Outline {
+                Vec::<T>::decode_outline()
+            }
+
+            fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+                Vec::<T>::decode_converted(decoder, plan).map(Self::from)
             }
 
             fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
@@ -186,6 +215,14 @@ impl<T: ToOwned<Owned: Decode> + ?Sized> Decode for Cow<'_, T> {
             Cow::Owned(value) => value.decode_into(decoder),
             Cow::Borrowed(_) => Self::decode(decoder).map(|new| *self = new),
         }
+    }
+
+    fn decode_outline() -> Outline {
+        T::Owned::decode_outline()
+    }
+
+    fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+        T::Owned::decode_converted(decoder, plan).map(Cow::Owned)
     }
 
     fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {

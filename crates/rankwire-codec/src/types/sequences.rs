@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::changes::{Outline, Plan, Target};
+use crate::description::Kind;
 use crate::plain::IsPlain;
 use crate::{Decode, Decoder, Encode, Encoder, Error, ErrorKind, Regions, Schema};
 
@@ -58,6 +60,22 @@ impl<T: Decode> Decode for Vec<T> {
         }
     }
 
+    fn decode_outline() -> Outline {
+        Outline::Container(Kind::Sequence, vec![Target::of::<T>()])
+    }
+
+    fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+        let (mut items, plan) = (Self::new(), plan.part(0));
+        decoder.sequence(size_of::<T>(), |decoder, len| match T::PLAIN {
+            Some(plain) => {
+                plain.resize(&mut items, len)?;
+                items.iter_mut().try_for_each(|item| plan.read_into(item, decoder))
+            }
+            None => fill(&mut items, len, || plan.read(decoder)),
+        })?;
+        Ok(items)
+    }
+
     #[inline]
     fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         regions.offer_items(self);
@@ -78,13 +96,23 @@ fn decode_items<T: Decode>(
     for item in items.iter_mut() {
         item.decode_into(decoder)?;
     }
+    fill(items, len, || T::decode(decoder))
+}
+
+/// Appends what `next` gives, until there are `len` items.
+#[inline(always)]
+fn fill<T>(
+    items: &mut Vec<T>,
+    len: usize,
+    mut next: impl FnMut() -> Result<T, Error>,
+) -> Result<(), Error> {
     while items.len() < len {
         let trusted = (TRUSTED_BYTES / size_of::<T>().max(1)).max(items.len()).max(1);
         let more = trusted.min(len - items.len());
         let bytes = (items.len() + more).saturating_mul(size_of::<T>());
         items.try_reserve_exact(more).map_err(|_| ErrorKind::OutOfMemory { bytes })?;
         for _ in 0..more {
-            items.push(T::decode(decoder)?);
+            items.push(next()?);
         }
     }
     Ok(())
@@ -126,6 +154,14 @@ impl<T: Decode> Decode for VecDeque<T> {
         result
     }
 
+    fn decode_outline() -> Outline {
+        Vec::<T>::decode_outline()
+    }
+
+    fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+        Vec::decode_converted(decoder, plan).map(Self::from)
+    }
+
     fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {
         regions.offer_items(self.make_contiguous());
     }
@@ -163,7 +199,7 @@ impl<T: Decode, const N: usize> Decode for [T; N] {
     fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Error> {
         match Self::PLAIN {
             Some(plain) => decoder.take(size_of::<Self>()).map(|bytes| plain.read(bytes)),
-            None => decode_array(decoder),
+            None => build_array(|| T::decode(decoder)),
         }
     }
 
@@ -174,6 +210,22 @@ impl<T: Decode, const N: usize> Decode for [T; N] {
         };
         plain.bytes_mut(self).copy_from_slice(decoder.take(size_of::<Self>())?);
         Ok(())
+    }
+
+    fn decode_outline() -> Outline {
+        Outline::Container(Kind::Array(N), vec![Target::of::<T>()])
+    }
+
+    fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+        build_array(|| plan.part(0).read(decoder))
+    }
+
+    fn decode_converted_into(
+        &mut self,
+        decoder: &mut Decoder<'_>,
+        plan: Plan<'_>,
+    ) -> Result<(), Error> {
+        self.iter_mut().try_for_each(|item| plan.part(0).read_into(item, decoder))
     }
 
     #[inline]
@@ -190,10 +242,12 @@ impl<T: Decode, const N: usize> Decode for [T; N] {
 }
 
 #[inline]
-fn decode_array<T: Decode, const N: usize>(decoder: &mut Decoder<'_>) -> Result<[T; N], Error> {
+fn build_array<T, const N: usize>(
+    mut next: impl FnMut() -> Result<T, Error>,
+) -> Result<[T; N], Error> {
     let mut items = [const { None }; N];
     for item in &mut items {
-        *item = Some(T::decode(decoder)?);
+        *item = Some(next()?);
     }
     Ok(items.map(|item| item.expect("the loop above set every item")))
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::num::Wrapping;
 use std::ops::{Range, RangeFrom, RangeTo};
 
+use crate::changes::{Outline, Plan, Target, was_stored};
 use crate::{Decode, Decoder, Encode, Encoder, Error, Regions, Schema};
 
 macro_rules! structs {
@@ -21,7 +22,7 @@ macro_rules! structs {
             }
         }
 
-        #[allow(unused_variables, reason = "the empty tuple has no fields")]
+        #[allow(unused_variables, unused_mut, reason = "the empty tuple has no fields")]
         impl<$($generic: Decode),*> Decode for $type {
             fn describe() -> Schema {
                 Schema::structure::<Self>(|| vec![$((stringify!($field), $item::describe())),*])
@@ -37,6 +38,16 @@ macro_rules! structs {
             fn decode_into(&mut self, decoder: &mut Decoder<'_>) -> Result<(), Error> {
                 $(self.$field.decode_into(decoder)?;)*
                 Ok(())
+            }
+
+            fn decode_outline() -> Outline {
+                Outline::of_fields(&[$((stringify!($field), Target::of::<$item>())),*])
+            }
+
+            fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+                let mut parts = (0..).map(|index| plan.part(index));
+                $(let $local = was_stored(parts.next()).read::<$item>(decoder)?;)*
+                Ok($build)
             }
 
             #[inline]

@@ -1,5 +1,6 @@
 //! `Option` and `Result`, which equal enums with the same variants.
 
+use crate::changes::{Outline, Plan, Target};
 use crate::products::{EventWriter, Product};
 use crate::{Decode, Decoder, Encode, Encoder, Error, Regions, Schema};
 
@@ -43,6 +44,15 @@ impl<T: Decode> Decode for Option<T> {
             (_, None) => *self = Some(T::decode(decoder)?),
         }
         Ok(())
+    }
+
+    fn decode_outline() -> Outline {
+        Outline::of_variants([("None", None), ("Some", Some(Target::of::<T>()))])
+    }
+
+    fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+        let (index, plan) = plan.variant(decoder)?;
+        (index == 1).then(|| plan.part(0).read(decoder)).transpose()
     }
 
     #[inline]
@@ -108,6 +118,17 @@ impl<T: Decode, E: Decode> Decode for Result<T, E> {
             (_, Ok(_)) => *self = Err(E::decode(decoder)?),
         }
         Ok(())
+    }
+
+    fn decode_outline() -> Outline {
+        Outline::of_variants([("Ok", Some(Target::of::<T>())), ("Err", Some(Target::of::<E>()))])
+    }
+
+    fn decode_converted(decoder: &mut Decoder<'_>, plan: Plan<'_>) -> Result<Self, Error> {
+        match plan.variant(decoder)? {
+            (0, plan) => plan.part(0).read(decoder).map(Ok),
+            (_, plan) => plan.part(0).read(decoder).map(Err),
+        }
     }
 
     fn lend_regions<'a>(&'a mut self, regions: &mut Regions<'a>) {

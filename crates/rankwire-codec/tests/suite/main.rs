@@ -1,7 +1,10 @@
 //! The codec through its public API, and through the hooks that a dispatcher drives.
 
+mod changed_parts;
+mod changes;
 mod damage;
 mod derives;
+mod descriptions;
 mod equivalents;
 mod events;
 #[cfg(feature = "serde")]

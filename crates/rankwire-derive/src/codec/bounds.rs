@@ -9,6 +9,7 @@ use syn::{GenericArgument, Generics, PathArguments, Type, TypePath, WherePredica
 
 use super::Side;
 use super::item::Item;
+use crate::changes::Fallback;
 use crate::options::Mode;
 
 impl Item<'_> {
@@ -42,12 +43,22 @@ impl Item<'_> {
             bounds.extend(explicit.iter().cloned());
             return bounds;
         }
-        for field in self.fields() {
+        let mut types: Vec<(&Type, Mode)> =
+            self.fields().map(|field| (field.ty, field.mode)).collect();
+        if side == Side::Decode {
+            // A field with a bare `default` needs `Default`, as a skipped one does.
+            let defaults =
+                self.fields().filter(|field| matches!(field.default, Some(Fallback::Default)));
+            types.extend(defaults.map(|field| (field.ty, Mode::Skip)));
+            let removed = self.variants.iter().flat_map(|variant| &variant.removed);
+            types.extend(removed.filter_map(|field| Some((field.ty.as_ref()?, Mode::Native))));
+        }
+        for (ty, mode) in types {
             let mut uses =
                 Uses { generics: &self.input.generics, parameters: Vec::new(), keys: Vec::new() };
-            uses.visit_type(field.ty);
-            let (ty, own) = (field.ty, self.trait_path(side));
-            match (field.mode, side) {
+            uses.visit_type(ty);
+            let own = self.trait_path(side);
+            match (mode, side) {
                 _ if uses.parameters.is_empty() => {}
                 (Mode::Native, _) => {
                     bounds.extend(uses.parameters.iter().map(|used| parse_quote!(#used: #own)));

@@ -2,10 +2,11 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Data, DeriveInput, Error, ext::IdentExt};
+use syn::{Data, DeriveInput, Error, LitStr, ext::IdentExt};
 
 use super::Side;
 use crate::attributes::{each_option, has_repr};
+use crate::changes::{self, Names, Removed};
 use crate::options::{Field, Mode, Options, fields, new_name, options, refuse_repeats};
 
 pub(super) struct Item<'a> {
@@ -24,16 +25,23 @@ pub(super) struct Variant<'a> {
     pub(super) name: String,
     pub(super) path: TokenStream,
     pub(super) fields: Vec<Field<'a>>,
+    /// Its former names.
+    pub(super) was: Vec<LitStr>,
+    /// The fields that it no longer has.
+    pub(super) removed: Vec<Removed>,
 }
 
 impl<'a> Item<'a> {
     pub(super) fn parse(input: &'a DeriveInput) -> syn::Result<Self> {
+        let mut options = options(&input.attrs)?;
         let variants: Vec<Variant<'_>> = match &input.data {
             Data::Struct(data) => {
                 vec![Variant {
                     name: String::new(),
                     path: quote!(Self),
                     fields: fields(&data.fields)?,
+                    was: Vec::new(),
+                    removed: std::mem::take(&mut options.removed),
                 }]
             }
             Data::Enum(data) => data.variants.iter().map(variant).collect::<syn::Result<_>>()?,
@@ -43,13 +51,22 @@ impl<'a> Item<'a> {
             }
         };
         let is_enum = matches!(input.data, Data::Enum(_));
-        let options = options(&input.attrs)?;
+        if let Some(removed) = options.removed.first() {
+            let message = "`removed` lists fields, so it goes on their variant; a variant cannot \
+                           be removed, because a stored value may hold it";
+            return Err(Error::new(removed.name.span(), message));
+        }
         let (codec, is_packed) =
             (crate::paths::codec(&input.attrs)?, has_repr(&input.attrs, "packed")?);
         refuse_repeats(variants.iter().map(|variant| &variant.name), "variants", &input.ident)?;
         for variant in &variants {
             refuse_repeats(variant.sent().map(|field| &field.name), "fields", &input.ident)?;
+            let names =
+                variant.sent().map(|Field { name, was, ty, .. }| Names { name, was, ty: Some(ty) });
+            changes::check(&names.collect::<Vec<_>>(), &variant.removed, "fields")?;
         }
+        let names = variants.iter().map(|Variant { name, was, .. }| Names { name, was, ty: None });
+        changes::check(&names.collect::<Vec<_>>(), &[], "variants")?;
         let item = Self { input, codec, is_enum, is_packed, variants, options };
         if item.options.plain && !item.may_be_plain() {
             let message = "only a struct without `finish`, `skip` and `serde` can be `plain`";
@@ -60,6 +77,13 @@ impl<'a> Item<'a> {
 
     pub(super) fn fields(&self) -> impl Iterator<Item = &Field<'a>> {
         self.variants.iter().flat_map(|variant| &variant.fields)
+    }
+
+    /// Whether it has any attribute that allows a stored type to differ.
+    pub(super) fn is_by_name(&self) -> bool {
+        self.options.by_name
+            || self.variants.iter().any(|it| !it.was.is_empty() || !it.removed.is_empty())
+            || self.fields().any(|field| !field.was.is_empty() || field.default.is_some())
     }
 
     /// Whether copying its memory would do all that its attributes ask for.
@@ -118,9 +142,12 @@ impl<'a> Variant<'a> {
 fn variant(variant: &syn::Variant) -> syn::Result<Variant<'_>> {
     let ident = &variant.ident;
     let mut name = ident.unraw().to_string();
+    let (mut was, mut removed) = (Vec::new(), Vec::new());
     each_option(&variant.attrs, |key, meta| match key {
         "rename" => new_name(meta).map(|new| name = new),
-        _ => Err(meta.error("a variant takes only `rename`")),
+        "was" => changes::former_names(meta).map(|names| was = names),
+        "removed" => changes::removed(meta).map(|fields| removed = fields),
+        _ => Err(meta.error("a variant takes `rename`, `was` or `removed`")),
     })?;
-    Ok(Variant { name, path: quote!(Self::#ident), fields: fields(&variant.fields)? })
+    Ok(Variant { name, path: quote!(Self::#ident), fields: fields(&variant.fields)?, was, removed })
 }

@@ -1,6 +1,7 @@
 //! `#[derive(Encode)]`, `#[derive(Decode)]` and `#[derive(Products)]`.
 
 mod bounds;
+mod conversion;
 mod item;
 mod products;
 mod values;

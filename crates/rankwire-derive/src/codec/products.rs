@@ -20,6 +20,11 @@ pub(crate) fn products(input: &DeriveInput) -> syn::Result<TokenStream> {
             "give a serde product the type `Serde<T>`, or `Option<Serde<T>>` if it may be missing";
         return Err(Error::new_spanned(field.ty, message));
     }
+    if item.is_by_name() {
+        let message =
+            "an event is not converted, so it takes no `by_name`, `removed`, `was` or `default`";
+        return Err(Error::new_spanned(&input.ident, message));
+    }
     refuse_references(&item)?;
 
     let (codec, event) = (&item.codec, &item.variants[0]);

@@ -5,6 +5,7 @@ use quote::quote;
 use syn::{DeriveInput, Error};
 
 use super::Side;
+use super::conversion::conversion;
 use super::item::{Item, Variant};
 use crate::options::{Field, Mode};
 
@@ -75,6 +76,7 @@ pub(crate) fn decode(input: &DeriveInput) -> syn::Result<TokenStream> {
         }
     };
     let (decode, decode_into) = (by_index(&item, build), by_index(&item, refill));
+    let conversion = conversion(&item);
     Ok(quote! {
         #header {
             #description
@@ -91,6 +93,7 @@ pub(crate) fn decode(input: &DeriveInput) -> syn::Result<TokenStream> {
             }
 
             #later_steps
+            #conversion
         }
     })
 }

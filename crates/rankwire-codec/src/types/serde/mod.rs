@@ -70,6 +70,7 @@ impl<T: DeserializeOwned> Decode for Serde<T> {
 pub mod field {
     pub use serde::{Serialize, de::DeserializeOwned};
 
+    pub use super::token::Token;
     use super::{reader::Reader, writer::Writer};
     use crate::{Decoder, Encoder, Error, Schema};
 

@@ -13,7 +13,8 @@ pub(super) const LARGE_UNSIGNED: i8 = 2;
 
 /// A value, or the start of one that has items.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Token<'a> {
+#[allow(missing_docs)]
+pub enum Token<'a> {
     /// Nil inside so many `Some`s.
     Nil(u32),
     Bool(bool),
@@ -30,7 +31,8 @@ pub(super) enum Token<'a> {
 }
 
 impl<'a> Token<'a> {
-    pub(super) fn read(input: &mut &'a [u8]) -> Result<Self, Error> {
+    /// Reads the token at the start of `input`, and moves `input` past it.
+    pub fn read(input: &mut &'a [u8]) -> Result<Self, Error> {
         let [byte] = array(input)?;
         Ok(match Marker::from_u8(byte) {
             Marker::Null => Self::Nil(0),

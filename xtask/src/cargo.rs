@@ -12,7 +12,8 @@ use crate::mpi::Mpi;
 use crate::process;
 
 /// The libraries that need no MPI. They are tested once, and not for each MPI.
-pub const WITHOUT_MPI: [&str; 7] = [
+pub const WITHOUT_MPI: [&str; 9] = [
+    "rankwire-cli",
     "rankwire-codec",
     "rankwire-derive",
     "rankwire-format",
@@ -20,6 +21,7 @@ pub const WITHOUT_MPI: [&str; 7] = [
     "rankwire-layout",
     "rankwire-shm",
     "rankwire-sieve",
+    "rankwire-store",
 ];
 
 /// The arguments that select all packages that need MPI. Commands that share them share a build.

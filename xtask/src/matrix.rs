@@ -92,7 +92,7 @@ pub fn build(mpi: &Mpi, packages: &[String]) -> Result<Vec<Executable>> {
     arguments.extend(packages.iter().flat_map(|package| ["-p", package]));
     if packages.is_empty() {
         arguments.extend(cargo::packages_with_mpi());
-        arguments.push("--bins");
+        arguments.extend(["--bins", "--example=resume"]);
         if !crate::hdf5_library::is_installed() {
             println!("not run: the tests that need HDF5, which --install would bring");
             arguments[0] = "--features=mpi-0_8,ndarray-0_17,num-complex-0_4,serde,test";

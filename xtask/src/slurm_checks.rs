@@ -44,6 +44,7 @@ impl Checks<'_> {
         if self.mpi.family == Family::OpenMpi {
             checks.push(("slurm::the_documented_script_runs", Self::script_runs));
             checks.push(("slurm::a_cancelled_script_keeps_its_results", Self::script_is_cancelled));
+            checks.push(("slurm::a_job_saves_when_warned_of_its_time_limit", Self::job_is_warned));
         }
         checks.retain(|(name, _)| wanted(name));
         checks.into_iter().map(|(name, check)| (name, check(self))).collect()
@@ -93,12 +94,9 @@ impl Checks<'_> {
     fn script_runs(&self) -> Result<()> {
         let workspace = self.workspace()?;
         let folder = workspace.path();
-        // `sbatch --wait` can take half a minute to notice the end.
-        let line = r#"set -e
-            job=$(EXTENT=5,6,7 sbatch --parsable --output=out --nodes=1 --ntasks-per-node=4 job.sh --tiny)
-            while [ "$(squeue --noheader --jobs=$job)" ]; do sleep 0.2; done; cat out
-            [ "$(squeue --noheader --jobs=$job --states=all --format=%T)" = COMPLETED ]"#;
-        let Outcome { succeeded, text } = self.shell(line, folder)?;
+        let line = submit("--nodes=1 --ntasks-per-node=4 job.sh --tiny");
+        let Outcome { succeeded, text } =
+            self.shell(&format!("export EXTENT=5,6,7; {line}"), folder)?;
         ensure!(succeeded, "the job failed:\n{text}");
         let sweep = bench::measured(&folder.join("sweep/results.json"))?;
         ensure!(sweep == [1, 2, 4].map(|ranks| ("sweep".into(), ranks)), "it swept {sweep:?}");
@@ -128,6 +126,32 @@ impl Checks<'_> {
         let swept = bench::measured(&folder.join("sweep/results.json")).context(text)?;
         ensure!(swept.contains(&("sweep".into(), 1)), "it kept only {swept:?}");
         ensure!(!swept.contains(&("sweep".into(), 4)), "its samples came only at the end");
+        Ok(())
+    }
+
+    /// Slurm looks at time limits every 30 seconds, and warns a look early. So the warning comes 10 to
+    /// 40 seconds after the start.
+    fn job_is_warned(&self) -> Result<()> {
+        let page = fs::read_to_string(cargo::root().join("docs/checkpoints.md"))?;
+        let source = fs::read_to_string(cargo::root().join("crates/rankwire/examples/resume.rs"))?;
+        let program = source.split_once("\n\n").map_or(&*source, |(_, code)| code);
+        ensure!(page.contains(program), "docs/checkpoints.md differs from the example `resume`");
+        let scratch = launch::scratch(None, self.mpi)?;
+        let (folder, examples) = (scratch.path(), scratch.path().join("target/release/examples"));
+        fs::write(folder.join("job.sh"), batch_script(&page)?)?;
+        fs::create_dir_all(&examples)?;
+        symlink(cargo::program(self.built, "resume")?, examples.join("resume"))?;
+
+        let Outcome { succeeded, text } = self.shell(&submit("--time=4 job.sh 1000000"), folder)?;
+        let step = text.split_once("after step ").and_then(|(_, rest)| rest.split(' ').next());
+        let step: u64 = step.filter(|_| succeeded).context(text.clone())?.parse()?;
+        ensure!(folder.join(format!("restart/step-{step}")).exists(), "it has not saved:\n{text}");
+
+        let last = step + 3;
+        let text = self.shell(&submit(&format!("--ntasks=3 job.sh {last}")), folder)?.text;
+        let due = format!("after step {last} of {last}, with a mean of {last}\n");
+        ensure!(text.contains(&due), "it has not gone on from step {step}:\n{text}");
+        ensure!(folder.join(format!("restart/step-{step}")).exists(), "it has begun anew:\n{text}");
         Ok(())
     }
 
@@ -188,6 +212,17 @@ fn nothing_is_left() -> Result<()> {
     Ok(())
 }
 
+/// A line that submits a job, prints its output at its end, and fails unless it has completed.
+/// `sbatch --wait` can take half a minute to notice the end.
+fn submit(arguments: &str) -> String {
+    format!(
+        r#"set -e
+        job=$(sbatch --parsable --output=out {arguments})
+        while [ "$(squeue --noheader --jobs=$job)" ]; do sleep 0.2; done; cat out
+        [ "$(squeue --noheader --jobs=$job --states=all --format=%T)" = COMPLETED ]"#
+    )
+}
+
 /// Whether a sweep's file of samples has one of a trial on `ranks` ranks.
 fn has_samples(path: &Path, ranks: usize) -> bool {
     let mut rows = csv::Reader::from_path(path).into_iter().flat_map(csv::Reader::into_records);
@@ -197,5 +232,5 @@ fn has_samples(path: &Path, ranks: usize) -> bool {
 /// The block of code in `page` that is a batch script.
 fn batch_script(page: &str) -> Result<&str> {
     let mut blocks = page.split("```").filter_map(|block| block.strip_prefix("sh\n"));
-    blocks.find(|block| block.contains("#SBATCH")).context("docs/cluster.md has no batch script")
+    blocks.find(|block| block.contains("#SBATCH")).context("the page has no batch script")
 }

@@ -1,11 +1,15 @@
 //! One collective call, in which each member's error becomes every member's.
 
 use std::ops::Range;
+use std::path::Path;
 
-use rankwire_engine::{Call, Operation, SharedError};
-use rankwire_file::group::{self, Group, Op};
+use rankwire_engine::{Call, Operation};
+use rankwire_file::group::{Group, Op};
+use rankwire_store::Error;
+use rankwire_store::folder::Folder;
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Shared, of_group};
+use crate::pending::wait_for_saves;
 
 /// The member that looks after the folder.
 pub(crate) const ROOT: usize = 0;
@@ -28,8 +32,19 @@ impl<'a> Collective<'a> {
         name: &'static str,
         arguments: &str,
     ) -> Result<Self, Error> {
-        let call = Self { group, rank: group.rank().map_err(Error::of_group)?, name };
+        let call = Self { group, rank: group.rank().map_err(of_group)?, name };
         call.compare(arguments).map(|()| call)
+    }
+
+    /// The folder at `path`, once this process has no background save into it under way.
+    pub(crate) fn folder(&self, path: &Path) -> Result<Folder, Error> {
+        let folder = self.agree(Folder::new(path))?;
+        wait_for_saves(&self.operation()?, folder.path());
+        Ok(folder)
+    }
+
+    pub(crate) fn operation(&self) -> Result<Operation<'a>, Error> {
+        Operation::begin(self.group, self.name).map_err(of_group)
     }
 
     /// Checks that `detail` is the same on all members.
@@ -53,7 +68,7 @@ impl<'a> Collective<'a> {
     /// The root's bytes, on every member.
     pub(crate) fn broadcast(&self, bytes: Option<Vec<u8>>) -> Result<Vec<u8>, Error> {
         let mut bytes = bytes.unwrap_or_default();
-        self.group.broadcast_vec(ROOT, &mut bytes).map_err(Error::of_group)?;
+        self.group.broadcast_vec(ROOT, &mut bytes).map_err(of_group)?;
         Ok(bytes)
     }
 
@@ -63,7 +78,7 @@ impl<'a> Collective<'a> {
         mut numbers: [u64; N],
         op: Op,
     ) -> Result<[u64; N], Error> {
-        self.group.all_reduce(&mut numbers, op).map_err(Error::of_group)?;
+        self.group.all_reduce(&mut numbers, op).map_err(of_group)?;
         Ok(numbers)
     }
 
@@ -78,30 +93,12 @@ impl<'a> Collective<'a> {
     }
 
     fn share<T>(&self, detail: &str, outcome: Result<T, Error>) -> Result<T, Error> {
-        let mut operation = Operation::begin(self.group, self.name).map_err(Error::of_group)?;
-        operation.share(Call::detailed(detail), outcome)
+        let shared = self.operation()?.share(Call::detailed(detail), outcome.map_err(Shared));
+        shared.map_err(|shared| shared.0)
     }
 }
 
 /// The handle for the collectives of a checkpoint, which are checked even if the user's are not.
 pub(crate) fn checked(group: &Group) -> Group {
     group.as_ref().checked().into()
-}
-
-#[doc(hidden)]
-impl SharedError for Error {
-    fn text(&self) -> String {
-        self.to_string()
-    }
-
-    fn code(&self) -> u32 {
-        ErrorKind::ALL.iter().position(|&kind| kind == self.kind()).unwrap_or(0) as u32
-    }
-
-    fn from_report(report: group::Error, code: Option<u32>, _: Option<Self>) -> Self {
-        match code.and_then(|code| ErrorKind::ALL.get(code as usize)) {
-            Some(&kind) => Self::new(kind, report),
-            None => Self::of_group(report),
-        }
-    }
 }

@@ -1,131 +1,43 @@
-//! What can go wrong.
+//! The errors of other crates as a checkpoint's, and a checkpoint's on its way to other ranks.
 
-use std::fmt::Display;
-use std::io;
-use std::path::Path;
+use rankwire_engine::SharedError;
+use rankwire_file::{self as file, group, sieve};
+use rankwire_store::{Error, ErrorKind};
 
-use rankwire_file::{self as file, group, layout, sieve};
-
-/// A failed operation. Its message is complete: it names the file or the entry, and the cause.
-///
-/// A collective call fails with the same error on every member, even if only one of them has met
-/// the cause, so all can take the same branch on its [`kind`](Self::kind).
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    kind: ErrorKind,
-    message: String,
-}
-
-/// The cause of an [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// No save has been committed in the folder, or there is no such folder.
-    NoCheckpoint,
-    /// The checkpoint has nothing under that name.
-    NoEntry,
-    /// The entry is of another kind, type or shape than the call asks for.
-    WrongType,
-    /// A file of the checkpoint is missing, cut short or altered.
-    Damaged,
-    /// A later release has written the checkpoint, in a format that this one does not know.
-    UnknownVersion,
-    /// Another writer is saving into the folder.
-    Busy,
-    /// The disk is full, or a quota or a limit on the size of files is reached.
-    StorageFull,
-    /// The file system has failed in another way.
-    Io,
-    /// The members made different calls, or an argument cannot be used.
-    InvalidCall,
-    /// MPI has failed or ended. Other members may not have got this error.
-    Mpi,
-    /// A later save has replaced the checkpoint since it was opened. Open it again to read that one.
-    Replaced,
-}
-
-impl ErrorKind {
-    /// A kind travels between ranks as its index here.
-    pub(crate) const ALL: [Self; 11] = [
-        Self::NoCheckpoint,
-        Self::NoEntry,
-        Self::WrongType,
-        Self::Damaged,
-        Self::UnknownVersion,
-        Self::Busy,
-        Self::StorageFull,
-        Self::Io,
-        Self::InvalidCall,
-        Self::Mpi,
-        Self::Replaced,
-    ];
-
-    fn of(kind: io::ErrorKind) -> Self {
-        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
-        match kind {
-            StorageFull | QuotaExceeded | FileTooLarge => Self::StorageFull,
-            _ => Self::Io,
-        }
+pub(crate) fn of_group(error: group::Error) -> Error {
+    match error.kind() {
+        group::ErrorKind::Mpi(_) | group::ErrorKind::Ended => Error::new(ErrorKind::Mpi, error),
+        _ => Error::invalid(error),
     }
 }
 
-impl Error {
-    /// The cause.
-    pub fn kind(&self) -> ErrorKind {
-        self.kind
-    }
-
-    pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string() }
-    }
-
-    pub(crate) fn invalid(message: impl Display) -> Self {
-        Self::new(ErrorKind::InvalidCall, message)
-    }
-
-    pub(crate) fn damaged(path: &Path, problem: impl Display) -> Self {
-        Self::new(ErrorKind::Damaged, format_args!("{} is damaged: {problem}", path.display()))
-    }
-
-    /// `action` is a verb.
-    pub(crate) fn io(action: &str, path: &Path, cause: io::Error) -> Self {
-        let message = format_args!("cannot {action} {}: {cause}", path.display());
-        Self::new(ErrorKind::of(cause.kind()), message)
-    }
-
-    // The errors of other crates convert through functions, as `From` would be public.
-
-    pub(crate) fn of_group(error: group::Error) -> Self {
-        match error.kind() {
-            group::ErrorKind::Mpi(_) | group::ErrorKind::Ended => Self::new(ErrorKind::Mpi, error),
-            _ => Self::invalid(error),
-        }
-    }
-
-    pub(crate) fn of_layout(error: layout::Error) -> Self {
-        Self::invalid(error)
-    }
-
-    pub(crate) fn of_file(error: file::Error) -> Self {
-        match error {
-            file::Error::Group(error) => Self::of_group(error),
-            _ => Self::new(error.io_kind().map_or(ErrorKind::InvalidCall, ErrorKind::of), error),
-        }
-    }
-
-    pub(crate) fn of_sieve(error: sieve::Error) -> Self {
-        Self::of_file(error.into())
+pub(crate) fn of_file(error: file::Error) -> Error {
+    match error {
+        file::Error::Group(error) => of_group(error),
+        _ => Error::new(error.io_kind().map_or(ErrorKind::InvalidCall, ErrorKind::of), error),
     }
 }
 
-/// Adds the action and the path to the error of a system call.
-pub(crate) trait Doing<T> {
-    fn doing(self, action: &str, path: &Path) -> Result<T, Error>;
+pub(crate) fn of_sieve(error: sieve::Error) -> Error {
+    of_file(error.into())
 }
 
-impl<T> Doing<T> for io::Result<T> {
-    fn doing(self, action: &str, path: &Path) -> Result<T, Error> {
-        self.map_err(|cause| Error::io(action, path, cause))
+/// An error that an agreement spreads, with its kind.
+pub(crate) struct Shared(pub(crate) Error);
+
+impl SharedError for Shared {
+    fn text(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn code(&self) -> u32 {
+        ErrorKind::ALL.iter().position(|&kind| kind == self.0.kind()).unwrap_or(0) as u32
+    }
+
+    fn from_report(report: group::Error, code: Option<u32>, _: Option<Self>) -> Self {
+        Self(match code.and_then(|code| ErrorKind::ALL.get(code as usize)) {
+            Some(&kind) => Error::new(kind, report),
+            None => of_group(report),
+        })
     }
 }

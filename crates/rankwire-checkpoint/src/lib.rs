@@ -44,6 +44,9 @@
 //! Beyond its own share, a rank needs a few megabytes, a copy of the largest record or value, and
 //! a few words for each 64 KiB block that it writes into.
 //!
+//! A [`History`] keeps the last few checkpoints by their steps, and
+//! [`in_background`](CheckpointWriter::in_background) lets the program compute while one goes to disk.
+//!
 //! # When things go wrong
 //!
 //! | Event | Result |
@@ -59,31 +62,28 @@
 #![forbid(unsafe_code)]
 
 mod array;
-mod checksum;
+mod background;
 mod collective;
 mod draft;
 mod entry;
 mod error;
-mod folder;
-mod index;
-mod manifest;
-mod names;
+mod history;
+mod lock;
+mod pending;
 mod reader;
 mod records;
+mod retention;
 mod sink;
-mod source;
+mod staged;
+mod terms;
 mod value;
 mod writer;
 
-pub use error::{Error, ErrorKind};
+pub use history::History;
+pub use pending::PendingSave;
 pub use rankwire_codec as codec;
 pub use rankwire_file::{group, layout};
+#[doc(inline)]
+pub use rankwire_store::{Error, ErrorKind};
 pub use reader::Checkpoint;
-pub use writer::CheckpointWriter;
-
-/// The parsers, for tests and fuzzing. Not for users: any release may change it.
-#[doc(hidden)]
-pub mod hooks {
-    pub use crate::index::parse_index;
-    pub use crate::manifest::{Manifest, Refusal, seal};
-}
+pub use writer::{BackgroundWriter, CheckpointWriter};

@@ -3,19 +3,19 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rankwire_codec::Decode;
 use rankwire_file::group::Group;
 use rankwire_file::layout::{Element, Selection};
+use rankwire_store::checksum::blocks;
+use rankwire_store::folder::Folder;
+use rankwire_store::manifest::{Entry, Manifest, Stored};
+use rankwire_store::names::MANIFEST;
+use rankwire_store::snapshot::Snapshot;
+use rankwire_store::{Error, ErrorKind};
 
-use crate::checksum::{BLOCK, blocks};
 use crate::collective::{Collective, checked};
-use crate::error::{Error, ErrorKind};
-use crate::folder::Folder;
-use crate::manifest::{Entry, Manifest, Stored};
-use crate::names::{Generation, MANIFEST};
-use crate::source::{CHUNK, Source};
 use crate::{array, records, value};
 
 /// The last checkpoint that was committed in a folder, open on a group of any size.
@@ -28,9 +28,7 @@ use crate::{array, records, value};
 #[derive(Debug)]
 pub struct Checkpoint {
     group: Group,
-    folder: Folder,
-    generation: Generation,
-    manifest: Manifest,
+    pub(crate) saved: Snapshot,
     /// On the root, the files whose checksums have been checked against the manifest.
     checked_files: RefCell<HashSet<String>>,
 }
@@ -52,6 +50,8 @@ impl Checkpoint {
     /// Opens the checkpoint in the folder at `path`, unless no save has ever been committed there.
     /// Collective.
     ///
+    /// If this process has a background save into the folder under way, this waits for it.
+    ///
     /// # Errors
     ///
     /// If the manifest cannot be read, is damaged or is of a later version. A manifest that has
@@ -61,30 +61,27 @@ impl Checkpoint {
         let path = path.as_ref();
         let group = &checked(group);
         let call = Collective::begin(group, "open checkpoint", &format!("{path:?}"))?;
-        let folder = call.agree(Folder::new(path))?;
+        Self::in_folder(&call, call.folder(path)?)
+    }
+
+    pub(crate) fn in_folder(call: &Collective<'_>, folder: Folder) -> Result<Option<Self>, Error> {
         let found = call.on_root(|| folder.find().and_then(|()| folder.manifest()))?;
         let bytes =
             call.broadcast(found.map(|found| found.unwrap_or(Manifest::new(None)).to_bytes()))?;
         let manifest = Manifest::parse(&bytes)
-            .map_err(|refusal| Error::damaged(&path.join(MANIFEST), refusal))?;
-        let Some(generation) = manifest.generation else { return Ok(None) };
-        Ok(Some(Self {
-            group: group.clone(),
-            folder,
-            generation,
-            manifest,
-            checked_files: <_>::default(),
-        }))
+            .map_err(|refusal| Error::damaged(&folder.path().join(MANIFEST), refusal))?;
+        let open = |saved| Self { group: call.group.clone(), saved, checked_files: <_>::default() };
+        Ok(Snapshot::new(folder, manifest).map(open))
     }
 
     /// The names of all entries, sorted. Not collective.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.manifest.entries.keys().map(String::as_str)
+        self.saved.manifest.entries.keys().map(String::as_str)
     }
 
     /// Whether there is an entry of this name. Not collective.
     pub fn contains(&self, name: &str) -> bool {
-        self.manifest.entries.contains_key(name)
+        self.saved.manifest.entries.contains_key(name)
     }
 
     /// The shape of an array, as the selections that wrote it had it. Not collective.
@@ -93,7 +90,7 @@ impl Checkpoint {
     ///
     /// If there is no such array.
     pub fn array_shape(&self, name: &str) -> Result<&[usize], Error> {
-        match self.entry(name)? {
+        match self.saved.entry(name)? {
             Entry::Array { shape, .. } => Ok(shape),
             other => Err(wrong_type(name, other, "an array")),
         }
@@ -105,7 +102,7 @@ impl Checkpoint {
     ///
     /// If there is no such list.
     pub fn record_count(&self, name: &str) -> Result<usize, Error> {
-        match self.entry(name)? {
+        match self.saved.entry(name)? {
             Entry::Records { count, .. } => Ok(*count),
             other => Err(wrong_type(name, other, "a list of records")),
         }
@@ -127,13 +124,13 @@ impl Checkpoint {
         data: &mut [T],
     ) -> Result<(), Error> {
         let call = self.begin("read_array", name)?;
-        let entry = self.entry(name)?;
+        let entry = self.saved.entry(name)?;
         let Entry::Array { data: stored, .. } = entry else {
             return Err(wrong_type(name, entry, "an array"));
         };
         self.reading(&call, || {
             self.check_once(&call, stored)?;
-            array::read(&call, name, call.agree(self.source(stored))?, selection, data)
+            array::read(&call, name, call.agree(self.saved.source(stored))?, selection, data)
         })
     }
 
@@ -172,15 +169,15 @@ impl Checkpoint {
     pub fn read_value<T: Decode>(&self, name: &str) -> Result<T, Error> {
         let call = self.begin("read_value", name)?;
         let wanted = T::describe().to_string();
-        let stored = call.agree(self.entry(name).and_then(|entry| match entry {
+        let stored = call.agree(self.saved.entry(name).and_then(|entry| match entry {
             Entry::Value { r#type, data } if *r#type == wanted => Ok(data),
             other => Err(wrong_type(name, other, &format!("a value of type {wanted}"))),
         }))?;
         let bytes = self.reading(&call, || {
             self.check_once(&call, stored)?;
-            call.on_root(|| Ok(self.source(stored)?.bytes(0..stored.size)?.to_vec()))
+            call.on_root(|| Ok(self.saved.source(stored)?.bytes(0..stored.size)?.to_vec()))
         })?;
-        call.agree(value::decode(&call.broadcast(bytes)?, &self.home().join(&stored.file)))
+        call.agree(value::decode(&call.broadcast(bytes)?, &self.saved.home().join(&stored.file)))
     }
 
     /// Checks every byte of every entry, each member an even share. Collective.
@@ -189,18 +186,15 @@ impl Checkpoint {
     ///
     /// For the first file that is damaged.
     pub fn verify(&self) -> Result<(), Error> {
-        let call = Collective::begin(&self.group, "verify", &self.generation.to_string())?;
+        let call = Collective::begin(&self.group, "verify", &self.saved.generation.to_string())?;
         self.checked_files.borrow_mut().clear();
         let verify = |stored: &Stored| {
             self.check_once(&call, stored)?;
             let share = call.even_share(blocks(stored.size) as usize);
-            let end = stored.size.min(share.end as u64 * BLOCK);
-            let mut starts = (share.start as u64 * BLOCK..end).step_by(CHUNK as usize);
-            call.agree(self.source(stored).and_then(|mut source| {
-                starts.try_for_each(|start| source.bytes(start..end.min(start + CHUNK)).map(drop))
-            }))
+            let share = share.start as u64..share.end as u64;
+            call.agree(self.saved.source(stored).and_then(|mut source| source.check(share, drop)))
         };
-        self.reading(&call, || self.manifest.files().try_for_each(verify))
+        self.reading(&call, || self.saved.manifest.files().try_for_each(verify))
     }
 
     fn read_list<T: Decode>(
@@ -210,7 +204,7 @@ impl Checkpoint {
         range: Range<usize>,
     ) -> Result<Vec<T>, Error> {
         let wanted = T::describe().to_string();
-        let (data, index) = call.agree(self.entry(name).and_then(|entry| match entry {
+        let (data, index) = call.agree(self.saved.entry(name).and_then(|entry| match entry {
             Entry::Records { count, .. } if range.start > range.end || range.end > *count => {
                 Err(Error::invalid(format_args!("{name:?} has {count} records, and no {range:?}")))
             }
@@ -220,13 +214,12 @@ impl Checkpoint {
         self.reading(call, || {
             self.check_once(call, data)?;
             self.check_once(call, index)?;
-            let read = || records::read(self.source(data)?, self.source(index)?, range);
+            let read = || records::read(self.saved.source(data)?, self.saved.source(index)?, range);
             call.agree(read())
         })
     }
 
-    /// Runs `read`, which fails alike on all members. A later save deletes this generation's files,
-    /// which then look missing, or on NFS fail in the middle of a read. That is no damage.
+    /// Runs `read`, which fails alike on all members, and tells damage from a later save.
     fn reading<T>(
         &self,
         call: &Collective<'_>,
@@ -234,38 +227,13 @@ impl Checkpoint {
     ) -> Result<T, Error> {
         let outcome = read();
         if let Err(ErrorKind::Damaged | ErrorKind::Io) = outcome.as_ref().map_err(Error::kind) {
-            call.on_root(|| self.check_current())?;
+            call.on_root(|| self.saved.check_current())?;
         }
         outcome
     }
 
-    fn check_current(&self) -> Result<(), Error> {
-        let manifest = self.folder.read_manifest().ok().flatten();
-        match manifest.and_then(|manifest| manifest.generation) {
-            Some(current) if current != self.generation => {
-                let (folder, opened) = (self.folder.path().display(), self.generation);
-                let message = format!(
-                    "the checkpoint in {folder} was replaced while it was being read: a later save \
-                     has put {current} in the place of {opened}; open it again"
-                );
-                Err(Error::new(ErrorKind::Replaced, message))
-            }
-            _ => Ok(()),
-        }
-    }
-
     fn begin(&self, operation: &'static str, name: &str) -> Result<Collective<'_>, Error> {
-        Collective::begin(&self.group, operation, &format!("{name:?} of {}", self.generation))
-    }
-
-    fn entry(&self, name: &str) -> Result<&Entry, Error> {
-        self.manifest.entries.get(name).ok_or_else(|| {
-            const SHOWN: usize = 20;
-            let names: Vec<&str> = self.names().take(SHOWN).collect();
-            let more = if self.names().len() > SHOWN { " and more" } else { "" };
-            let message = format!("the checkpoint has no entry {name:?}, but {names:?}{more}");
-            Error::new(ErrorKind::NoEntry, message)
-        })
+        Collective::begin(&self.group, operation, &format!("{name:?} of {}", self.saved.generation))
     }
 
     /// Has the root check a file's size and its checksums, the first time that it is used.
@@ -273,20 +241,12 @@ impl Checkpoint {
         let mut checked_files = self.checked_files.borrow_mut();
         let check = || {
             if !checked_files.contains(&stored.file) {
-                self.source(stored)?.check_sums(stored.checksum)?;
+                self.saved.source(stored)?.check_sums(stored.checksum)?;
                 checked_files.insert(stored.file.clone());
             }
             Ok(())
         };
         call.on_root(check).map(drop)
-    }
-
-    fn source(&self, stored: &Stored) -> Result<Source, Error> {
-        Source::open(&self.home(), stored)
-    }
-
-    fn home(&self) -> PathBuf {
-        self.folder.of(self.generation)
     }
 }
 

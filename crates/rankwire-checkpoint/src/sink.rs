@@ -1,5 +1,7 @@
 //! One file of a generation while the members write it, and the file of its checksums.
 
+use std::borrow::Cow;
+use std::cell::RefCell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -8,26 +10,37 @@ use rankwire_file::group::{Op, Ragged};
 use rankwire_file::hooks::{LostWrite, supervise};
 use rankwire_file::layout::as_bytes;
 use rankwire_file::sieve::SievedFile;
+use rankwire_store::Error;
+use rankwire_store::checksum::{self, STRIDE};
+use rankwire_store::manifest::Stored;
+use rankwire_store::names::checksums_of;
 
-use crate::checksum::{self, STRIDE, Terms};
-use crate::collective::Collective;
-use crate::error::Error;
-use crate::manifest::Stored;
-use crate::names::checksums_of;
+use crate::collective::{Collective, ROOT};
+use crate::error::{of_group, of_sieve};
+use crate::staged::{Part, StagedFile};
+use crate::terms::{self, Terms};
 
-/// A file of a known size that the root has created. Each byte has one writer, or stays zero.
+/// A file of a known size. Each byte has one writer, or stays zero.
 pub(crate) struct Sink<'a> {
     home: &'a Path,
     name: String,
     size: u64,
-    /// Only a rank that writes opens it.
+    /// Where a background save keeps its files. Any other has them on disk already.
+    staged: Option<&'a RefCell<Vec<StagedFile>>>,
+    /// Only a rank that writes to the disk opens it.
     file: Option<SievedFile>,
+    pub(crate) parts: Vec<Part>,
     pub(crate) terms: Terms,
 }
 
 impl<'a> Sink<'a> {
-    pub(crate) fn new(home: &'a Path, name: String, size: u64) -> Self {
-        Self { home, name, size, file: None, terms: Terms::new(size) }
+    pub(crate) fn new(
+        home: &'a Path,
+        name: String,
+        size: u64,
+        staged: Option<&'a RefCell<Vec<StagedFile>>>,
+    ) -> Self {
+        Self { home, name, size, staged, file: None, parts: Vec::new(), terms: Terms::new(size) }
     }
 
     pub(crate) fn path(&self) -> PathBuf {
@@ -35,25 +48,46 @@ impl<'a> Sink<'a> {
     }
 
     /// Writes `bytes` at `offset`, which is past this rank's earlier ones. Not collective.
-    pub(crate) fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
+    pub(crate) fn write(&mut self, offset: u64, bytes: Cow<'_, [u8]>) -> Result<(), Error> {
+        self.terms.add(offset, &bytes);
+        self.put(offset, bytes)
+    }
+
+    fn put(&mut self, offset: u64, bytes: Cow<'_, [u8]>) -> Result<(), Error> {
         if bytes.is_empty() {
+            return Ok(());
+        } else if self.staged.is_some() {
+            self.parts.push((offset, bytes.into_owned()));
             return Ok(());
         }
         let file = match &mut self.file {
             Some(file) => file,
-            closed => closed.insert(open(&self.home.join(&self.name))?),
+            closed => {
+                let file = closed.insert(open(&self.home.join(&self.name))?);
+                // It is dropped without a sync only in a save that has failed.
+                supervise(file, LostWrite::IsIgnored);
+                file
+            }
         };
-        file.write_view(&View::contiguous(0), offset, bytes).map_err(Error::of_sieve)?;
-        self.terms.add(offset, bytes);
-        Ok(())
+        file.write_view(&View::contiguous(0), offset, &bytes).map(drop).map_err(of_sieve)
     }
 
-    /// Makes the file and its checksums durable. Collective.
+    /// Makes this rank's bytes durable, or leaves them to the background.
+    fn close(&mut self, call: &Collective<'_>) -> Result<(), Error> {
+        if let Some(staged) = self.staged {
+            let (name, parts) = (self.name.clone(), std::mem::take(&mut self.parts));
+            let size = (call.rank == ROOT).then_some(self.size);
+            staged.borrow_mut().push(StagedFile { name, size, parts });
+        }
+        self.file.take().map_or(Ok(()), |mut file| file.sync().map_err(of_sieve))
+    }
+
+    /// Completes the file, and writes its checksums. Collective.
     ///
     /// Each member completes and writes an even share of the checksums.
-    pub(crate) fn seal(self, call: &Collective<'_>) -> Result<Stored, Error> {
-        let Self { home, name, size, file, terms } = self;
-        call.agree(file.map_or(Ok(()), |mut file| file.sync().map_err(Error::of_sieve)))?;
+    pub(crate) fn seal(mut self, call: &Collective<'_>) -> Result<Stored, Error> {
+        call.agree(self.close(call))?;
+        let Self { home, name, size, staged, terms, .. } = self;
 
         let (blocks, ranks) = (checksum::blocks(size), call.group.size());
         let start = |rank: usize| call.share_start(rank, blocks as usize) as u64;
@@ -64,42 +98,45 @@ impl<'a> Sink<'a> {
             outgoing.push(part);
             rest = later;
         }
-        let incoming = call.group.all_to_all_ragged(&outgoing).map_err(Error::of_group)?;
+        let incoming = call.group.all_to_all_ragged(&outgoing).map_err(of_group)?;
 
         let own = start(call.rank)..start(call.rank + 1);
-        let of_zeros = |block: u64| checksum::of_zeros(checksum::block_len(block, size));
+        let of_zeros = |block: u64| terms::of_zeros(checksum::block_len(block, size));
         let mut sums: Vec<u32> = own.clone().map(of_zeros).collect();
         for &[block, term] in incoming.values() {
             sums[(block - own.start) as usize] ^= term as u32;
         }
-        let path = home.join(checksums_of(&name));
-        call.agree(write_part(&path, own.start * STRIDE, as_bytes(&sums)))?;
+        let mut sink = Self::new(home, checksums_of(&name), blocks * STRIDE, staged);
+        let written = sink.put(own.start * STRIDE, as_bytes(&sums).into());
+        call.agree(written.and_then(|()| sink.close(call)))?;
 
-        let term = checksum::term(as_bytes(&sums), (blocks - own.end) * STRIDE);
+        let term = terms::term(as_bytes(&sums), (blocks - own.end) * STRIDE);
         let [terms] = call.combine([term.into()], Op::BitXor)?;
-        Ok(Stored {
-            file: name,
-            size,
-            checksum: terms as u32 ^ checksum::of_zeros(blocks * STRIDE),
-        })
+        Ok(Stored { file: name, size, checksum: terms as u32 ^ terms::of_zeros(blocks * STRIDE) })
     }
 }
 
 /// Through the sieve, which keeps NFS from losing a part of a page that two hosts write.
 fn open(path: &Path) -> Result<SievedFile, Error> {
     let opened = SievedFile::open_with(path, File::options().read(true).write(true));
-    let mut file = opened.map_err(Error::of_sieve)?;
-    // It is dropped without a sync only in a save that has failed. The commit syncs its name.
-    supervise(&mut file, LostWrite::IsIgnored);
+    let mut file = opened.map_err(of_sieve)?;
+    // The commit syncs the folder once for all files.
     file.skip_name_sync();
     Ok(file)
 }
 
-fn write_part(path: &Path, offset: u64, bytes: &[u8]) -> Result<(), Error> {
-    if bytes.is_empty() {
+/// Writes this rank's parts of a file of the generation at `home` durably, and frees each at once.
+/// This calls no MPI.
+pub(crate) fn write_staged(home: &Path, staged: StagedFile) -> Result<(), Error> {
+    let StagedFile { name, size, parts } = staged;
+    if size.is_none() && parts.is_empty() {
         return Ok(());
     }
-    let mut file = open(path)?;
-    let written = file.write_view(&View::contiguous(0), offset, bytes);
-    written.and_then(|_| file.sync()).map_err(Error::of_sieve)
+    let mut file = open(&home.join(name))?;
+    let written = size.map_or(Ok(()), |size| file.resize(size)).and_then(|()| {
+        let write = |(offset, bytes): Part| file.write_view(&View::contiguous(0), offset, &bytes);
+        parts.into_iter().map(write).try_for_each(|written| written.map(drop))
+    });
+    // Also after a failure, or one that the server reports late would be a panic at the drop.
+    written.and(file.sync()).map_err(of_sieve)
 }

@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use rankwire_codec::hooks::{append_canonical, read_record};
-use rankwire_codec::{Decode, Encode, Limits};
+use rankwire_codec::{Decode, Encode, Limits, format};
+use rankwire_store::manifest::Entry;
+use rankwire_store::{Error, ErrorKind};
 
 use crate::entry::EntryWriter;
-use crate::error::{Error, ErrorKind};
-use crate::manifest::Entry;
+
+const _: () = assert!(format::VERSION == 1, "records and values are in version 1 of the encoding");
 
 /// What has been saved must open, so only memory bounds its size.
 pub(crate) const LIMITS: Limits = Limits::new().with_size(usize::MAX);
@@ -29,7 +31,7 @@ pub(crate) fn write<T: Encode + ?Sized>(
         Error::invalid(format_args!("the value {name:?} differs between ranks{hint}: {mismatch}"))
     })?;
     let mut sink = entry.create("value", len as u64)?;
-    call.on_root(|| sink.write(0, &bytes))?;
+    call.on_root(|| sink.write(0, bytes.into()))?;
     Ok(Entry::Value { r#type: T::describe().to_string(), data: sink.seal(call)? })
 }
 

@@ -68,3 +68,24 @@ fn saving_and_reading_need_a_few_buffers_beside_the_share(world: &Group) -> anyh
     within(2, || saved.verify())?;
     Ok(())
 }
+
+#[mpi_test(ranks = 2)]
+fn background_saves_hold_one_copy_and_free_it(world: &Group) -> anyhow::Result<()> {
+    const SHAPE: [usize; 2] = [1024, 8192];
+    let (rank, path) = (world.rank()?, scratch_dir().join("run"));
+    let part = Selection::subarray::<f64>(SHAPE, Slicer::along(SHAPE, 1, 2)?.block(rank))?;
+    let (grid, rows) = (vec![1.0; part.len()], vec![vec![1_u8; 4096]; 4096]);
+    let start = || {
+        let mut save = CheckpointWriter::create(world, &path)?.in_background();
+        save.write_array("grid", &part, &grid)?;
+        save.write_records("rows", &rows)?;
+        save.commit()
+    };
+    let before = LIVE.load(Relaxed);
+    within(32 + 16 + 8, || {
+        let (first, second) = (start()?, start()?);
+        first.wait().and(second.wait())
+    })?;
+    assert!(LIVE.load(Relaxed) < before + (1 << 20));
+    Ok(())
+}

@@ -14,6 +14,7 @@
 //! | Move messages of known size | the [`SideComm`] |
 //! | Run one pattern of messages often | a [`Planner`], which makes a [`Plan`] |
 //! | Keep work going between calls | a [`Task`] with a [`Completion`], given to [`schedule`] |
+//! | Agree on work that runs in the background | [`Stages`], given to [`detach`](Operation::detach) |
 //! | Wait or poll under the watchdog | [`wait`](Operation::wait), [`wait_timeout`](Operation::wait_timeout), [`poll`](Operation::poll), [`poll_future`](Operation::poll_future) |
 //! | Work for other threads | [`serve`](Operation::serve), with a [`JobQueue`] and a [`Reply`] for each job |
 //!
@@ -63,6 +64,7 @@ pub use agree::{Pieces, SharedError};
 pub use channel::mailbox::{Hold, Mailbox, Receiver};
 pub use channel::message::{Message, Stub};
 pub use channel::side::SideComm;
+pub use collectives::detached::Stages;
 pub use collectives::pending::PendingCollective;
 pub use create::Roster;
 pub use error::{Error, ErrorKind, refusal};

@@ -1,7 +1,7 @@
 //! The record indexes of checkpoints. An input is the size of the data as a `u64`, and an index.
 
-use rankwire_checkpoint::hooks::parse_index;
 use rankwire_layout::as_bytes;
+use rankwire_store::index::parse_index;
 
 use crate::memory::within;
 

@@ -8,10 +8,8 @@
 
 pub mod description;
 pub mod head;
-#[cfg(feature = "checkpoint")]
 pub mod index;
 pub mod layout;
-#[cfg(feature = "checkpoint")]
 pub mod manifest;
 mod memory;
 pub mod metadata;

@@ -4,7 +4,7 @@
 
 use std::path::{Component, Path};
 
-use rankwire_checkpoint::hooks::{Manifest, seal};
+use rankwire_store::manifest::{Manifest, seal};
 use serde_json::Value;
 
 use crate::memory::within;

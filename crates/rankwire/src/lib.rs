@@ -51,7 +51,7 @@ pub use rankwire_test::{self as test, mpi_test};
 pub mod prelude {
     pub use std::process::ExitCode;
 
-    pub use crate::checkpoint::{Checkpoint, CheckpointWriter};
+    pub use crate::checkpoint::{Checkpoint, CheckpointWriter, History};
     pub use crate::codec::{Decode, Encode, Filtered, Products};
     pub use crate::dispatch::{Dispatcher, MessageList, SharedDispatcher};
     pub use crate::exchange::{Ghosts, Migration, Remap, RemapOptions};
@@ -72,6 +72,8 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../../../docs/collectives.md")]
     struct Collectives;
+    #[doc = include_str!("../../../docs/checkpoints.md")]
+    struct Checkpoints;
     #[doc = include_str!("../../../docs/threads.md")]
     struct Threads;
     #[doc = include_str!("../../../docs/routing.md")]

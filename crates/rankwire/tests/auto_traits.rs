@@ -58,7 +58,10 @@ const ALL: &[&str] = &["Send", "Sync", "Unpin", "UnwindSafe", "RefUnwindSafe"];
 
 pin! { checkpoint_types:
     ALL => [checkpoint::Error, checkpoint::ErrorKind]
-    &["Unpin"] => [checkpoint::Checkpoint, checkpoint::CheckpointWriter]
+    &["Unpin"] => [
+        checkpoint::BackgroundWriter, checkpoint::Checkpoint, checkpoint::CheckpointWriter,
+        checkpoint::History, checkpoint::PendingSave,
+    ]
 }
 
 pin! { codec_types:

@@ -10,6 +10,8 @@ pub enum Suite {
     Collective,
     /// HDF5 files, against parallel HDF5 and PnetCDF
     Formats,
+    /// Saving checkpoints, against a file for each rank and a copy in memory
+    Checkpoint,
     /// Ping-pong of values, against bare MPI and serde
     Message,
     /// Checked collectives, against bare MPI
@@ -24,11 +26,12 @@ pub enum Suite {
 
 impl Suite {
     /// The suites that compare rankwire with peers.
-    pub const COMPARISONS: [Self; 8] = [
+    pub const COMPARISONS: [Self; 9] = [
         Self::Pack,
         Self::Io,
         Self::Collective,
         Self::Formats,
+        Self::Checkpoint,
         Self::Message,
         Self::Group,
         Self::Exchange,
@@ -41,6 +44,7 @@ impl Suite {
             Self::Io => "io",
             Self::Collective => "collective",
             Self::Formats => "formats",
+            Self::Checkpoint => "checkpoint",
             Self::Message => "message",
             Self::Group => "group",
             Self::Exchange => "exchange",

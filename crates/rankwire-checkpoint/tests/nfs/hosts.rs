@@ -21,10 +21,17 @@ fn parts_that_meet_inside_a_page_make_a_whole_checkpoint(world: &Group) -> Resul
         // The page of a higher rank has zeros for the parts of the lower ones, and comes last.
         let latency = Duration::from_millis(50) * rank as u32;
         client::mount(Mount { locks, latency, ..Mount::default() });
+        let fill = |save: &mut CheckpointWriter| {
+            sample::fill(world, save, step)?;
+            save.write_records("parts", &[rank as u64 + 1; 10])
+        };
         let mut save = CheckpointWriter::create(world, &path)?;
-        sample::fill(world, &mut save, step)?;
-        save.write_records("parts", &[rank as u64 + 1; 10])?;
+        fill(&mut save)?;
         save.commit()?;
+        Checkpoint::open(world, &path)?.verify()?;
+        let mut save = CheckpointWriter::create(world, &path)?.in_background();
+        fill(&mut save)?;
+        save.commit()?.wait()?;
         Checkpoint::open(world, &path)?.verify()?;
         on_root(world, || {
             assert_eq!(on_server(|| sample::check(&world.self_group()?, &path))?, step);
@@ -69,6 +76,9 @@ fn a_quota_that_is_reported_late_fails_the_save_and_not_the_job(world: &Group) -
         let mut save = CheckpointWriter::create(world, &path)?;
         refused(world, save.write_records("many", &[7_u64; 999]), StorageFull, &["many.", "quota"]);
         drop(save);
+        let mut save = CheckpointWriter::create(world, &path)?.in_background();
+        sample::fill(world, &mut save, 2)?;
+        refused(world, save.commit()?.wait(), StorageFull, &["rho.npy", "quota"]);
         assert_eq!(sample::check(world, &path)?, 1);
     }
     Ok(())

@@ -9,10 +9,14 @@
 mod client;
 mod hosts;
 
+#[path = "../suite/background.rs"]
+mod background;
 #[path = "../suite/damage.rs"]
 mod damage;
 #[path = "../suite/folder.rs"]
 mod folder;
+#[path = "../suite/history.rs"]
+mod history;
 #[path = "../suite/mistakes.rs"]
 mod mistakes;
 #[path = "../suite/restart.rs"]

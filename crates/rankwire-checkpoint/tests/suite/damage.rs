@@ -5,8 +5,9 @@ use std::fs;
 use anyhow::Result;
 use rankwire_checkpoint::ErrorKind::{Damaged, UnknownVersion};
 use rankwire_checkpoint::group::Group;
-use rankwire_checkpoint::hooks::{Manifest, parse_index, seal};
 use rankwire_checkpoint::{Checkpoint, CheckpointWriter, Error};
+use rankwire_store::index::parse_index;
+use rankwire_store::manifest::{Manifest, seal};
 use rankwire_test::mpi_test;
 
 use crate::{current, listing, on_root, refused, sample, scratch};

@@ -1,4 +1,4 @@
-//! A job that saves without a pause is killed at random moments.
+//! A job that saves without a pause, every other time in the background, is killed at random moments.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use rankwire_checkpoint::Checkpoint;
 use rankwire_checkpoint::group::{self, Group};
+use rankwire_checkpoint::{Checkpoint, CheckpointWriter};
 
 use crate::{listing, sample};
 
@@ -36,7 +36,13 @@ fn job(world: &Group, folder: &Path) -> Result<()> {
     }
     let mut save = || -> Result<()> {
         step += 1;
-        sample::save(world, &path, step)?;
+        if step % 2 == 0 {
+            sample::save(world, &path, step)?;
+        } else {
+            let mut save = CheckpointWriter::create(world, &path)?.in_background();
+            sample::fill(world, &mut save, step)?;
+            save.commit()?.wait()?;
+        }
         Ok(log.write_all(if is_root { b"." } else { b"" })?)
     };
     let start = Instant::now();

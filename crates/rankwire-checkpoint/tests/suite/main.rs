@@ -1,7 +1,9 @@
 //! Checkpoints on real MPI.
 
+mod background;
 mod damage;
 mod folder;
+mod history;
 #[cfg(target_os = "linux")]
 mod kill;
 mod mistakes;

@@ -13,7 +13,7 @@ use crate::ffi::collective::Scratch;
 use crate::ffi::library;
 use crate::lifecycle::failure::OrFail;
 use crate::process;
-use crate::progress::wait::{step, uninterrupted, wait};
+use crate::progress::wait::{has_active_tasks, step, uninterrupted, wait};
 use crate::protocol::agreement::Verdict;
 use crate::protocol::proposal::Proposal;
 
@@ -65,7 +65,7 @@ impl Channel {
         self.queue.leave(turn);
         process::note_activity();
         // A rank that is alone or always the last never waits, and pending work must not starve.
-        if turn.is_every(DRAIN_EVERY) || self.mailbox.size() == 1 {
+        if turn.is_every(DRAIN_EVERY) || self.mailbox.size() == 1 || has_active_tasks() {
             self.do_chores(turn);
         }
         verdict

@@ -4,6 +4,7 @@
 mod all_to_all;
 mod broadcast;
 mod collective;
+pub(crate) mod detached;
 mod gather;
 pub(crate) mod pending;
 mod reduce;

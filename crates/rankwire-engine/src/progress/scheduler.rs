@@ -111,14 +111,17 @@ impl Scheduler {
     /// Whether any task may [need progress](Task::needs_progress).
     #[inline]
     pub(crate) fn may_be_needed(&self) -> bool {
-        self.queues[..=Priority::Active as usize].iter().any(|queue| !queue.borrow().is_empty())
+        self.has(Priority::Listening) || self.has(Priority::Active)
     }
 
     /// Whether MPI may be moving the data of a task.
     pub(crate) fn has_transfers(&self) -> bool {
-        [Priority::Active, Priority::Passive]
-            .iter()
-            .any(|&at| !self.queues[at as usize].borrow().is_empty())
+        self.has(Priority::Active) || self.has(Priority::Passive)
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, priority: Priority) -> bool {
+        !self.queues[priority as usize].borrow().is_empty()
     }
 
     /// The first few tasks that [need progress](Task::needs_progress), if any does.

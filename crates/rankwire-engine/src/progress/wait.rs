@@ -154,6 +154,12 @@ fn usage() -> Usage {
     Usage { processor_time, sleeps: thread.ru_nvcsw as u64 }
 }
 
+/// Whether any task goes on only when it is advanced.
+#[inline]
+pub(crate) fn has_active_tasks() -> bool {
+    process::with(|process| process.scheduler.has(Priority::Active))
+}
+
 /// The operations that a blocking MPI call would stall, if there are any.
 #[inline]
 pub(crate) fn needing_progress() -> Option<String> {

@@ -112,6 +112,12 @@ impl NpyHeader {
         self.bytes.len() as u64
     }
 
+    /// The header as the file holds it.
+    #[doc(hidden)]
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// The length of the header and the array together.
     pub fn file_size(&self) -> u64 {
         self.file_size

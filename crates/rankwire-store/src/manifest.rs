@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rankwire_codec::format;
 use serde::{Deserialize, Serialize};
 
 use crate::index;
 use crate::names::{Generation, is_file_name};
 
-const FORMAT: &str = "rankwire-checkpoint";
+pub(crate) const FORMAT: &str = "rankwire-checkpoint";
 const VERSION: u64 = 1;
-const _: () = assert!(format::VERSION == 1, "records and values are in version 1 of the encoding");
+/// The `format` of the file that a history has in place of a manifest.
+pub(crate) const HISTORY_FORMAT: &str = "rankwire-history";
 
 /// Every rank holds the manifest, so it has a limit. This admits about 200,000 arrays.
-pub(crate) const LARGEST: usize = 64 << 20;
+pub const LARGEST: usize = 64 << 20;
 
 /// What a checkpoint holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,13 +22,13 @@ pub struct Manifest {
     format: String,
     version: u64,
     /// There is none until the folder's first save is committed.
-    pub(crate) generation: Option<Generation>,
-    pub(crate) entries: BTreeMap<String, Entry>,
+    pub generation: Option<Generation>,
+    pub entries: BTreeMap<String, Entry>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub(crate) enum Entry {
+pub enum Entry {
     Array { element: String, element_size: u64, shape: Vec<usize>, data: Stored },
     Records { r#type: String, count: usize, data: Stored, index: Stored },
     Value { r#type: String, data: Stored },
@@ -36,11 +36,11 @@ pub(crate) enum Entry {
 
 /// A file of a generation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Stored {
-    pub(crate) file: String,
-    pub(crate) size: u64,
+pub struct Stored {
+    pub file: String,
+    pub size: u64,
     /// The checksum of the file that holds the checksums of its blocks.
-    pub(crate) checksum: u32,
+    pub checksum: u32,
 }
 
 /// Why bytes are no manifest.
@@ -49,6 +49,9 @@ pub enum Refusal {
     /// They are of this later version of the format.
     #[error("it is of version {0} of the format, and this release reads version {VERSION}")]
     Newer(u64),
+    /// They are those of a history.
+    #[error("it is that of a history of checkpoints")]
+    History,
     /// They are cut short, altered, or another program's.
     #[error("{0}")]
     Damaged(String),
@@ -56,13 +59,13 @@ pub enum Refusal {
 
 /// What every version starts with.
 #[derive(Deserialize)]
-struct Preamble {
-    format: String,
-    version: u64,
+pub(crate) struct Preamble {
+    pub(crate) format: String,
+    pub(crate) version: u64,
 }
 
 impl Manifest {
-    pub(crate) fn new(generation: Option<Generation>) -> Self {
+    pub fn new(generation: Option<Generation>) -> Self {
         Self { format: FORMAT.into(), version: VERSION, generation, entries: BTreeMap::new() }
     }
 
@@ -84,6 +87,7 @@ impl Manifest {
         match (&*preamble.format, preamble.version) {
             (FORMAT, VERSION) => {}
             (FORMAT, later) if later > VERSION => return Err(Refusal::Newer(later)),
+            (HISTORY_FORMAT, _) => return Err(Refusal::History),
             (format, version) => {
                 return Err(damaged(&format_args!("its format is {format:?}, version {version}")));
             }
@@ -104,7 +108,7 @@ impl Manifest {
         Ok(manifest)
     }
 
-    pub(crate) fn files(&self) -> impl Iterator<Item = &Stored> {
+    pub fn files(&self) -> impl Iterator<Item = &Stored> {
         self.entries.values().flat_map(Entry::files)
     }
 }
@@ -120,7 +124,7 @@ fn trailer(checksum: u32) -> String {
 }
 
 impl Entry {
-    fn files(&self) -> impl Iterator<Item = &Stored> {
+    pub fn files(&self) -> impl Iterator<Item = &Stored> {
         let (data, index) = match self {
             Self::Array { data, .. } | Self::Value { data, .. } => (data, None),
             Self::Records { data, index, .. } => (data, Some(index)),

@@ -7,8 +7,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use rankwire_file::sieve::hooks::refresh_names;
-use rankwire_file::sieve::{Lock, Storage};
+use rankwire_sieve::hooks::refresh_names;
+use rankwire_sieve::{Lock, Storage};
 
 use crate::checksum::{BLOCK, STRIDE, blocks};
 use crate::error::{Doing, Error, ErrorKind};
@@ -17,57 +17,70 @@ use crate::manifest::Stored;
 use crate::names::checksums_of;
 
 /// The bytes that are read or written at once, unless one record is larger.
-pub(crate) const CHUNK: u64 = 16 * BLOCK;
+pub const CHUNK: u64 = 16 * BLOCK;
 
-pub(crate) struct Source {
+#[derive(Debug)]
+pub struct Source {
     data: Opened,
     sums: Opened,
     /// Whole blocks that have been checked, and the offset of the first.
     window: Vec<u8>,
     window_start: u64,
     /// The first failure as [`Storage`], which cannot carry an [`Error`].
-    pub(crate) fault: Arc<OnceLock<Error>>,
+    pub fault: Arc<OnceLock<Error>>,
 }
 
 impl Source {
     /// Opens a file of the generation at `home`, and its checksums, and checks both sizes.
-    pub(crate) fn open(home: &Path, stored: &Stored) -> Result<Self, Error> {
-        Ok(Self {
-            data: Opened::open(home.join(&stored.file), stored.size)?,
-            sums: Opened::open(
-                home.join(checksums_of(&stored.file)),
-                blocks(stored.size) * STRIDE,
-            )?,
-            window: Vec::new(),
-            window_start: 0,
-            fault: Arc::default(),
+    pub fn open(home: &Path, stored: &Stored) -> Result<Self, Error> {
+        Ok(Self::of(Opened::data(home, stored)?, Opened::sums(home, stored)?))
+    }
+
+    fn of(data: Opened, sums: Opened) -> Self {
+        Self { data, sums, window: Vec::new(), window_start: 0, fault: Arc::default() }
+    }
+
+    /// Reads a file and its checksums whole, and returns what is wrong with each of the two.
+    /// `progress` is told of the bytes as they pass.
+    pub fn faults(home: &Path, stored: &Stored, progress: impl FnMut(u64)) -> Vec<Error> {
+        let sums = Opened::sums(home, stored);
+        let sums = sums.and_then(|sums| sums.check(stored.checksum).map(|()| sums));
+        match (Opened::data(home, stored), sums) {
+            (Ok(data), Ok(sums)) => {
+                Vec::from_iter(Self::of(data, sums).check(0..blocks(stored.size), progress).err())
+            }
+            (data, sums) => data.err().into_iter().chain(sums.err()).collect(),
+        }
+    }
+
+    /// Checks these blocks, and tells `progress` of the bytes as they pass.
+    pub fn check(
+        &mut self,
+        blocks: Range<u64>,
+        mut progress: impl FnMut(u64),
+    ) -> Result<(), Error> {
+        let end = self.data.size.min(blocks.end * BLOCK);
+        (blocks.start * BLOCK..end).step_by(CHUNK as usize).try_for_each(|start| {
+            self.bytes(start..end.min(start + CHUNK)).map(|bytes| progress(bytes.len() as u64))
         })
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         &self.data.path
     }
 
-    pub(crate) fn len(&self) -> u64 {
+    pub fn size(&self) -> u64 {
         self.data.size
     }
 
     /// Checks the file of checksums against the manifest's `checksum`. Until a member has, a file
     /// from another save would pass if its checksums came with it.
-    pub(crate) fn check_sums(&self, checksum: u32) -> Result<(), Error> {
-        let (mut hasher, mut buffer) = (crc32fast::Hasher::new(), Vec::new());
-        for start in (0..self.sums.size).step_by(CHUNK as usize) {
-            self.sums.read(start..self.sums.size.min(start + CHUNK), &mut buffer)?;
-            hasher.update(&buffer);
-        }
-        if hasher.finalize() == checksum {
-            return Ok(());
-        }
-        Err(Error::damaged(&self.sums.path, "it does not match its checksum in the manifest"))
+    pub fn check_sums(&self, checksum: u32) -> Result<(), Error> {
+        self.sums.check(checksum)
     }
 
     /// The bytes in `range`, which lies in the file.
-    pub(crate) fn bytes(&mut self, range: Range<u64>) -> Result<&[u8], Error> {
+    pub fn bytes(&mut self, range: Range<u64>) -> Result<&[u8], Error> {
         if range.is_empty() {
             return Ok(&[]);
         }
@@ -145,6 +158,7 @@ impl Storage for Source {
 }
 
 /// An open file that had the size that the manifest gives it.
+#[derive(Debug)]
 struct Opened {
     file: File,
     path: PathBuf,
@@ -152,6 +166,14 @@ struct Opened {
 }
 
 impl Opened {
+    fn data(home: &Path, stored: &Stored) -> Result<Self, Error> {
+        Self::open(home.join(&stored.file), stored.size)
+    }
+
+    fn sums(home: &Path, stored: &Stored) -> Result<Self, Error> {
+        Self::open(home.join(checksums_of(&stored.file)), blocks(stored.size) * STRIDE)
+    }
+
     fn open(path: PathBuf, size: u64) -> Result<Self, Error> {
         // No save uses a name twice, so only its absence can be stale.
         let mut opened = folder::open(&path)?;
@@ -172,6 +194,19 @@ impl Opened {
                 Err(Error::new(ErrorKind::Damaged, message))
             }
         }
+    }
+
+    /// Checks all of the file against its `checksum` in the manifest.
+    fn check(&self, checksum: u32) -> Result<(), Error> {
+        let (mut hasher, mut buffer) = (crc32fast::Hasher::new(), Vec::new());
+        for start in (0..self.size).step_by(CHUNK as usize) {
+            self.read(start..self.size.min(start + CHUNK), &mut buffer)?;
+            hasher.update(&buffer);
+        }
+        if hasher.finalize() == checksum {
+            return Ok(());
+        }
+        Err(Error::damaged(&self.path, "it does not match its checksum in the manifest"))
     }
 
     fn read(&self, range: Range<u64>, buffer: &mut Vec<u8>) -> Result<(), Error> {

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 /// The bytes of one offset.
-pub(crate) const STRIDE: u64 = 8;
+pub const STRIDE: u64 = 8;
 
 /// The size of the index of `count` records, which has a 0 before their ends.
-pub(crate) fn size(count: usize) -> Option<u64> {
+pub fn size(count: usize) -> Option<u64> {
     (count as u64).checked_add(1)?.checked_mul(STRIDE)
 }
 

@@ -6,23 +6,12 @@
 
 use crc32fast::Hasher;
 use rankwire_file::layout::{self, Element, Selection};
+use rankwire_store::checksum::{BLOCK, block_len};
 
-/// The bytes that one checksum covers. A file's last block may be shorter.
-pub(crate) const BLOCK: u64 = 64 << 10;
-/// The bytes of one checksum.
-pub(crate) const STRIDE: u64 = 4;
 /// Hashing this many zeros costs about as much as starting a new run.
 const WIDEST_GAP: u64 = 2 << 10;
-
-/// The number of blocks in a file of `size` bytes.
-pub(crate) fn blocks(size: u64) -> u64 {
-    size.div_ceil(BLOCK)
-}
-
-/// The length of block number `block` of a file of `size` bytes.
-pub(crate) fn block_len(block: u64, size: u64) -> u64 {
-    BLOCK.min(size - block * BLOCK)
-}
+/// A piece of this size is hashed where it lies.
+const LONG_PIECE: u64 = 16 << 10;
 
 /// What `bytes` add to the CRC of a message in which `following` more bytes come after them.
 pub(crate) fn term(bytes: &[u8], following: u64) -> u32 {
@@ -63,13 +52,20 @@ impl Terms {
     pub(crate) fn add(&mut self, mut offset: u64, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             let gap = offset - self.run_end;
-            if gap > WIDEST_GAP || offset >= self.run_end.next_multiple_of(BLOCK) {
+            if self.run.is_empty()
+                || gap > WIDEST_GAP
+                || offset >= self.run_end.next_multiple_of(BLOCK)
+            {
                 self.end_run();
             } else {
                 self.run.resize(self.run.len() + gap as usize, 0);
             }
             let (now, later) = bytes.split_at(bytes.len().min((BLOCK - offset % BLOCK) as usize));
-            self.run.extend_from_slice(now);
+            if self.run.is_empty() && now.len() as u64 >= LONG_PIECE {
+                self.add_term(now, offset + now.len() as u64);
+            } else {
+                self.run.extend_from_slice(now);
+            }
             (offset, bytes) = (offset + now.len() as u64, later);
             self.run_end = offset;
         }
@@ -103,22 +99,29 @@ impl Terms {
     }
 
     fn end_run(&mut self) {
-        if self.run.is_empty() {
-            return;
+        let mut run = std::mem::take(&mut self.run);
+        if !run.is_empty() {
+            self.add_term(&run, self.run_end);
         }
-        let block = (self.run_end - 1) / BLOCK;
-        let following = block * BLOCK + block_len(block, self.size) - self.run_end;
-        let term = u64::from(term(&self.run, following));
+        run.clear();
+        self.run = run;
+    }
+
+    /// Adds `bytes` of one block, which end at offset `end`.
+    fn add_term(&mut self, bytes: &[u8], end: u64) {
+        let block = (end - 1) / BLOCK;
+        let term = u64::from(term(bytes, block * BLOCK + block_len(block, self.size) - end));
         match self.done.last_mut() {
             Some([last, sum]) if *last == block => *sum ^= term,
             _ => self.done.push([block, term]),
         }
-        self.run.clear();
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use rankwire_store::checksum::blocks;
+
     use super::*;
 
     #[test]

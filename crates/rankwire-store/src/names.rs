@@ -7,7 +7,11 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) const MANIFEST: &str = "manifest.json";
+pub const MANIFEST: &str = "manifest.json";
+/// The file that a writer locks.
+pub const LOCK: &str = "rankwire.lock";
+/// A manifest that no generation brings along, until it is renamed.
+pub const NEW_MANIFEST: &str = "rankwire.pending";
 
 const LONGEST_STEM: usize = 64;
 
@@ -15,19 +19,24 @@ const LONGEST_STEM: usize = 64;
 /// jobs, and from every earlier save.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) struct Generation {
+pub struct Generation {
     number: u64,
     random: u64,
 }
 
 impl Generation {
-    pub(crate) fn after(previous: Option<Self>) -> Self {
-        let number = previous.map_or(1, |previous| previous.number.saturating_add(1));
-        Self { number, random: RandomState::new().hash_one(SystemTime::now()) }
+    /// A new one, whose number follows `previous`. Before the first save, that is 0.
+    pub fn after(previous: u64) -> Self {
+        let random = RandomState::new().hash_one(SystemTime::now());
+        Self { number: previous.saturating_add(1), random }
+    }
+
+    pub fn number(self) -> u64 {
+        self.number
     }
 
     /// Takes only the spelling that a generation prints as.
-    pub(crate) fn parse(name: &str) -> Option<Self> {
+    pub fn parse(name: &str) -> Option<Self> {
         let (number, random) = name.strip_prefix("generation-")?.split_once('-')?;
         let (number, random) = (number.parse().ok()?, u64::from_str_radix(random, 16).ok()?);
         Some(Self { number, random }).filter(|parsed| parsed.to_string() == name)
@@ -56,12 +65,12 @@ impl From<Generation> for String {
 
 /// The starts of file names that a save has given out, in lower case.
 #[derive(Debug, Default)]
-pub(crate) struct Stems(HashSet<String>);
+pub struct Stems(HashSet<String>);
 
 impl Stems {
     /// The entry's own name where every file system and shell can take it, and else a likeness
     /// with a number.
-    pub(crate) fn assign(&mut self, name: &str) -> String {
+    pub fn assign(&mut self, name: &str) -> String {
         let safe = |(at, letter): (usize, char)| {
             let kept = letter.is_ascii_alphanumeric() || (letter == '-' && at > 0);
             if kept { letter } else { '_' }
@@ -79,12 +88,12 @@ impl Stems {
 }
 
 /// Whether `name` can only be that of a file directly in a generation's folder.
-pub(crate) fn is_file_name(name: &str) -> bool {
+pub fn is_file_name(name: &str) -> bool {
     let allowed = |letter: u8| letter.is_ascii_alphanumeric() || b"_-.".contains(&letter);
     (1..=128).contains(&name.len()) && !name.starts_with('.') && name.bytes().all(allowed)
 }
 
 /// The file that holds the checksums of the file `name`.
-pub(crate) fn checksums_of(name: &str) -> String {
+pub fn checksums_of(name: &str) -> String {
     format!("{name}.crc")
 }

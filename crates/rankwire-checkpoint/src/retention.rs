@@ -1,0 +1,111 @@
+//! The root's hold on a history during a save, and the deletion of its old steps.
+
+use std::fs;
+
+use rankwire_engine::warn;
+use rankwire_store::folder::{Folder, remove_file, remove_if_empty};
+use rankwire_store::history::{HistoryFolder, Kept, is_bare};
+use rankwire_store::manifest::Manifest;
+use rankwire_store::names::{Generation, LOCK, MANIFEST, NEW_MANIFEST};
+use rankwire_store::{Doing, Error};
+
+use crate::lock::FolderLock;
+
+/// A history into which one step is being saved. Dropping it removes that step's folder, unless it
+/// holds a checkpoint.
+#[derive(Debug)]
+pub(crate) struct Retention {
+    history: HistoryFolder,
+    step: u64,
+    /// How many checkpoints stay.
+    keep: usize,
+    /// The highest number of any generation in the history. Numbers tell the order of its saves.
+    pub(crate) last_number: u64,
+    _lock: FolderLock,
+}
+
+impl Retention {
+    /// Takes the history, and clears away what killed saves have left.
+    pub(crate) fn begin(history: &HistoryFolder, step: u64, keep: usize) -> Result<Self, Error> {
+        // A folder that holds something else must not even get a lock.
+        history.survey()?;
+        let lock = FolderLock::take(history.path())?;
+        let survey = history.survey()?;
+        if !survey.is_marked {
+            history.mark()?;
+        }
+        let last_number = survey.kept.iter().filter_map(|kept| kept.number).max().unwrap_or(0);
+        let retention = Self { history: history.clone(), step, keep, last_number, _lock: lock };
+        survey.vacant.into_iter().for_each(|step| retention.try_to(clear, step));
+        Ok(retention)
+    }
+
+    pub(crate) fn folder(&self) -> Folder {
+        self.history.of(self.step)
+    }
+
+    /// Renames the step's folder, in which no save can begin because of `damage`. A run that has gone
+    /// back to an earlier step comes to this one again, and must get past it.
+    pub(crate) fn set_aside(&self, damage: &Error) -> Result<(), Error> {
+        let (folder, unique) = (self.folder(), Generation::after(self.last_number));
+        let aside = folder.path().with_extension(format!("damaged-before-{unique}"));
+        fs::rename(folder.path(), &aside).doing("rename", folder.path())?;
+        warn(&format_args!("step {} is moved to {}: {damage}", self.step, aside.display()));
+        Ok(())
+    }
+
+    /// Deletes all but the last checkpoints. This save is committed.
+    pub(crate) fn prune(&self) {
+        let mut kept = match self.history.survey() {
+            Ok(survey) => survey.kept,
+            Err(error) => return warn(&format_args!("old checkpoints stay: {error}")),
+        };
+        kept.retain(|kept| kept.step != self.step);
+        let mut places = self.keep - 1;
+        for Kept { step, fault, is_link, .. } in kept.into_iter().rev() {
+            match fault {
+                None if places > 0 => places -= 1,
+                // What a link leads to is the user's.
+                None if is_link => {}
+                None => self.try_to(retire, step),
+                Some(fault) if places == 0 => warn(&format_args!("step {step} stays: {fault}")),
+                Some(_) => {}
+            }
+        }
+    }
+
+    /// What cannot be deleted only takes up space, and fails no save.
+    fn try_to(&self, delete: fn(&Folder) -> Result<(), Error>, step: u64) {
+        if let Err(error) = delete(&self.history.of(step)) {
+            warn(&format_args!("the files of step {step} stay: {error}"));
+        }
+    }
+}
+
+impl Drop for Retention {
+    fn drop(&mut self) {
+        self.try_to(clear, self.step);
+    }
+}
+
+/// Deletes a checkpoint. It stops being one before it loses any file.
+fn retire(folder: &Folder) -> Result<(), Error> {
+    folder.replace_manifest(&Manifest::new(None).to_bytes())?;
+    clear(folder)
+}
+
+/// Deletes a step's folder unless it holds a checkpoint. If a user's files keep it there, so does its
+/// manifest, which says that nothing is lost.
+fn clear(folder: &Folder) -> Result<(), Error> {
+    let is_vacant = || Ok(folder.manifest()?.is_none_or(|manifest| manifest.generation.is_none()));
+    if folder.path().is_symlink() || !is_vacant()? {
+        return Ok(());
+    }
+    folder.generations()?.into_iter().try_for_each(|generation| folder.delete(generation))?;
+    if is_bare(folder)? && is_vacant()? {
+        let remove = |name: &str| remove_file(&folder.path().join(name));
+        [MANIFEST, NEW_MANIFEST, LOCK].into_iter().try_for_each(remove)?;
+        remove_if_empty(folder.path())?;
+    }
+    Ok(())
+}

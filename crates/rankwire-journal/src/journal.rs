@@ -13,7 +13,7 @@ use crate::undo::Undo;
 /// What a journal's name adds to that of its file.
 pub const SUFFIX: &str = ".rankwire-journal";
 
-/// An open journal. It holds an [`Undo`] during a commit, and is empty otherwise.
+/// An open journal. It holds the old bytes during a commit, and is empty otherwise.
 #[derive(Debug)]
 pub struct Journal {
     file: File,

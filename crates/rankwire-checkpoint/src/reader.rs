@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use rankwire_codec::Decode;
+use rankwire_codec::hooks::{Conversion, read_record};
 use rankwire_file::group::Group;
 use rankwire_file::layout::{Element, Selection};
 use rankwire_store::checksum::blocks;
@@ -137,6 +138,9 @@ impl Checkpoint {
     /// Reads this member's even share of a list. The shares follow each other in the order of the
     /// ranks, and their lengths differ by at most 1. Collective.
     ///
+    /// The records may be of an earlier version of `T`, if its
+    /// [attributes](rankwire_codec#attributes) say how it has changed.
+    ///
     /// # Errors
     ///
     /// If there is no such list, its records are not of type `T`, or a file is damaged.
@@ -163,21 +167,28 @@ impl Checkpoint {
 
     /// Reads a value on every member. Collective.
     ///
+    /// It may be of an earlier version of `T`, as for [`read_records`](Self::read_records).
+    ///
     /// # Errors
     ///
     /// If there is no such value, it is not of type `T`, or a file is damaged.
     pub fn read_value<T: Decode>(&self, name: &str) -> Result<T, Error> {
         let call = self.begin("read_value", name)?;
-        let wanted = T::describe().to_string();
-        let stored = call.agree(self.saved.entry(name).and_then(|entry| match entry {
-            Entry::Value { r#type, data } if *r#type == wanted => Ok(data),
-            other => Err(wrong_type(name, other, &format!("a value of type {wanted}"))),
-        }))?;
+        let wrong = |entry| wrong_type(name, entry, &format!("a value of type {}", T::describe()));
+        let (conversion, stored) =
+            call.agree(self.saved.entry(name).and_then(|entry| match entry {
+                Entry::Value { r#type, data } => Ok((conversion(r#type, || wrong(entry))?, data)),
+                _ => Err(wrong(entry)),
+            }))?;
         let bytes = self.reading(&call, || {
             self.check_once(&call, stored)?;
             call.on_root(|| Ok(self.saved.source(stored)?.bytes(0..stored.size)?.to_vec()))
         })?;
-        call.agree(value::decode(&call.broadcast(bytes)?, &self.saved.home().join(&stored.file)))
+        let path = self.saved.home().join(&stored.file);
+        call.agree(value::decode(&call.broadcast(bytes)?, &path, |input| match conversion {
+            None => read_record(input, value::LIMITS),
+            Some(conversion) => conversion.read_record(input, value::LIMITS),
+        }))
     }
 
     /// Checks every byte of every entry, each member an even share. Collective.
@@ -203,18 +214,22 @@ impl Checkpoint {
         name: &str,
         range: Range<usize>,
     ) -> Result<Vec<T>, Error> {
-        let wanted = T::describe().to_string();
-        let (data, index) = call.agree(self.saved.entry(name).and_then(|entry| match entry {
+        let wrong = |entry| wrong_type(name, entry, &format!("a list of {}", T::describe()));
+        let found = self.saved.entry(name).and_then(|entry| match entry {
             Entry::Records { count, .. } if range.start > range.end || range.end > *count => {
                 Err(Error::invalid(format_args!("{name:?} has {count} records, and no {range:?}")))
             }
-            Entry::Records { r#type, data, index, .. } if *r#type == wanted => Ok((data, index)),
-            other => Err(wrong_type(name, other, &format!("a list of {wanted}"))),
-        }))?;
+            Entry::Records { r#type, data, index, .. } => {
+                Ok((conversion(r#type, || wrong(entry))?, data, index))
+            }
+            _ => Err(wrong(entry)),
+        });
+        let (conversion, data, index) = call.agree(found)?;
         self.reading(call, || {
             self.check_once(call, data)?;
             self.check_once(call, index)?;
-            let read = || records::read(self.saved.source(data)?, self.saved.source(index)?, range);
+            let open = |stored| self.saved.source(stored);
+            let read = || records::read(conversion, open(data)?, open(index)?, range);
             call.agree(read())
         })
     }
@@ -248,6 +263,15 @@ impl Checkpoint {
         };
         call.on_root(check).map(drop)
     }
+}
+
+/// How to read the type `stored` as a `T`, if the two differ. A failure adds its reason to `refusal`.
+fn conversion<T: Decode>(
+    stored: &str,
+    refusal: impl Fn() -> Error,
+) -> Result<Option<Conversion<'_, T>>, Error> {
+    let refuse = |reason| Error::new(ErrorKind::WrongType, format_args!("{}: {reason}", refusal()));
+    Conversion::unless_same(stored).map_err(refuse)
 }
 
 fn wrong_type(name: &str, entry: &Entry, wanted: &str) -> Error {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io;
 use std::ops::Range;
 
-use rankwire_codec::hooks::append_record;
+use rankwire_codec::hooks::{Conversion, append_record, read_record};
 use rankwire_codec::{Decode, Encode};
 use rankwire_file::group::Op;
 use rankwire_file::layout::as_bytes;
@@ -116,15 +116,31 @@ fn encode<T: Encode>(
 
 /// Reads a `range` that lies in the list. Not collective.
 pub(crate) fn read<T: Decode>(
+    conversion: Option<Conversion<'_, T>>,
     data: Source,
     index: Source,
     range: Range<usize>,
+) -> Result<Vec<T>, Error> {
+    // A loop for each, because a branch per record would slow an unchanged type.
+    match conversion {
+        None => collect(data, index, range, |input| read_record(input, LIMITS)),
+        Some(conversion) => {
+            collect(data, index, range, |input| conversion.read_record(input, LIMITS))
+        }
+    }
+}
+
+fn collect<T>(
+    data: Source,
+    index: Source,
+    range: Range<usize>,
+    read: impl Fn(&mut &[u8]) -> Result<T, rankwire_codec::Error>,
 ) -> Result<Vec<T>, Error> {
     let path = data.path().to_owned();
     let mut records = Vec::new();
     records.try_reserve_exact(range.len()).map_err(io::Error::from).doing("read", &path)?;
     each_record(data, index, range, |bytes| {
-        value::decode(bytes, &path).map(|one| records.push(one))
+        value::decode(bytes, &path, &read).map(|one| records.push(one))
     })?;
     Ok(records)
 }

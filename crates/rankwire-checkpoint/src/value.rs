@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use rankwire_codec::hooks::{append_canonical, read_record};
-use rankwire_codec::{Decode, Encode, Limits, format};
+use rankwire_codec::hooks::append_canonical;
+use rankwire_codec::{Encode, Limits, format};
 use rankwire_store::manifest::Entry;
 use rankwire_store::{Error, ErrorKind};
 
@@ -36,8 +36,12 @@ pub(crate) fn write<T: Encode + ?Sized>(
 }
 
 /// Decodes all of `bytes`, which come from the file at `path` and have matched their checksums.
-pub(crate) fn decode<T: Decode>(mut bytes: &[u8], path: &Path) -> Result<T, Error> {
-    let problem = match read_record(&mut bytes, LIMITS) {
+pub(crate) fn decode<T>(
+    mut bytes: &[u8],
+    path: &Path,
+    read: impl FnOnce(&mut &[u8]) -> Result<T, rankwire_codec::Error>,
+) -> Result<T, Error> {
+    let problem = match read(&mut bytes) {
         Ok(value) if bytes.is_empty() => return Ok(value),
         Ok(_) => format!("{} bytes are left over", bytes.len()),
         Err(cause) => cause.to_string(),

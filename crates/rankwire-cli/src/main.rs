@@ -2,7 +2,11 @@
 
 #![forbid(unsafe_code)]
 
+mod json;
 mod ls;
+mod message_pack;
+mod render;
+mod show;
 mod target;
 mod text;
 mod verify;
@@ -32,6 +36,13 @@ enum Command {
         /// The folder of a checkpoint or a history
         path: PathBuf,
     },
+    /// Print a value, or records one to a line, as JSON; for an array, its shape and its file
+    Show {
+        /// The folder of a checkpoint, or of a history for its newest step
+        path: PathBuf,
+        /// The name of the entry
+        name: String,
+    },
     /// Check every byte of a checkpoint or a history, and name each damaged file
     Verify {
         /// The folder of a checkpoint or a history
@@ -59,6 +70,7 @@ fn main() -> ExitCode {
 fn run(command: Command, out: &mut impl Write) -> Result<bool> {
     match command {
         Command::Ls { path } => ls::run(&path, out),
+        Command::Show { path, name } => show::run(&path, &name, out).map(|()| true),
         Command::Verify { path } => verify::run(&path),
         Command::Repair { file } => {
             let what = match rankwire_journal::repair(&file)? {

@@ -83,6 +83,8 @@ mod manual {
     struct OtherPrograms;
     #[doc = include_str!("../../../docs/exchange.md")]
     struct Exchange;
+    #[doc = include_str!("../../../docs/changing-types.md")]
+    struct ChangingTypes;
     #[cfg(feature = "hdf5")]
     #[doc = include_str!("../../../docs/hdf5.md")]
     struct Hdf5;

@@ -10,6 +10,7 @@ mod mistakes;
 mod restart;
 mod sample;
 mod support;
+mod types;
 
 use std::path::PathBuf;
 

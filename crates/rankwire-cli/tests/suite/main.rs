@@ -2,5 +2,6 @@
 
 mod ls;
 mod repair;
+mod show;
 mod support;
 mod verify;

@@ -12,36 +12,32 @@ use crate::{Decode, Decoder, Error, Limits};
 /// Reads records of a stored type as `T`, which may be a later version of that type.
 #[derive(Debug)]
 pub struct Conversion<'a, T> {
-    /// There are none if the type is unchanged.
-    recipes: Option<Recipes<'a>>,
+    recipes: Recipes<'a>,
     target: PhantomData<fn() -> T>,
 }
 
 impl<'a, T: Decode> Conversion<'a, T> {
-    /// Pairs `T` with the type that has the description `stored`.
+    /// Pairs `T` with the type that has the description `stored`. If that is `T` itself, there is
+    /// nothing to convert: `hooks::read_record` reads it, whether or not its description parses.
     ///
     /// # Errors
     ///
     /// If they differ in a way that the attributes of `T` do not allow, or `stored` is invalid.
-    pub fn new(stored: &'a str) -> Result<Self, Error> {
-        let plan = || planner::plan(Description::parse(stored)?, Target::of::<T>());
-        let recipes = (stored != T::describe().to_string()).then(plan).transpose()?;
-        Ok(Self { recipes, target: PhantomData })
+    pub fn unless_same(stored: &'a str) -> Result<Option<Self>, Error> {
+        (stored != T::describe().to_string()).then(|| Self::new(stored)).transpose()
     }
 
-    /// Whether the stored type is `T` itself, so that `read_record` reads it too.
-    pub fn is_unchanged(&self) -> bool {
-        self.recipes.is_none()
+    /// Likewise, also for `T` itself.
+    pub fn new(stored: &'a str) -> Result<Self, Error> {
+        let recipes = planner::plan(Description::parse(stored)?, Target::of::<T>())?;
+        Ok(Self { recipes, target: PhantomData })
     }
 
     /// Decodes the record at the start of `input`, and moves `input` past it.
     #[inline]
     pub fn read_record(&self, input: &mut &[u8], limits: Limits) -> Result<T, Error> {
         let mut decoder = Decoder::new(input, &[], Source::Here(&[]), limits);
-        let value = match &self.recipes {
-            None => decoder.whole(),
-            Some(recipes) => Plan::new(recipes, 0).whole(&mut decoder),
-        }?;
+        let value = Plan::new(&self.recipes, 0).whole(&mut decoder)?;
         *input = decoder.skeleton;
         Ok(value)
     }

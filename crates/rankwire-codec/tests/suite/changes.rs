@@ -215,7 +215,7 @@ fn attributes_change_neither_description_nor_bytes() {
     }
     assert_eq!(description::<Marked>(), "{a:u8,b:u8}");
     assert_eq!(to_bytes(&Marked { a: 1, b: 2 }), to_bytes(&Ab { a: 1, b: 2 }));
-    assert!(Conversion::<Marked>::new("{a:u8,b:u8}").unwrap().is_unchanged());
+    assert!(Conversion::<Marked>::unless_same("{a:u8,b:u8}").unwrap().is_none());
     assert!(rankwire_codec::from_bytes::<Marked>(&to_bytes(&B { b: 1 }).unwrap()).is_err());
 }
 

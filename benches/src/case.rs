@@ -81,7 +81,7 @@ impl<'a, S> Case<'a, S> {
         self.method(name, Role::Reference, call)
     }
 
-    fn method(
+    pub(crate) fn method(
         mut self,
         name: &str,
         role: Role,

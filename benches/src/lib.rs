@@ -27,15 +27,15 @@
 mod alternate;
 mod case;
 mod context;
+mod datatypes;
+pub mod file_race;
 pub mod mpi_io;
 mod mpi_type;
-pub mod patterns;
 mod row;
 mod save;
 mod subarray;
 mod suite;
 mod target;
-pub mod testbed;
 #[cfg(feature = "criterion")]
 mod under_criterion;
 
@@ -44,4 +44,4 @@ pub use case::Case;
 pub use row::{Context, Role, Row, Target};
 pub use save::{Stage, save};
 pub use subarray::subarray;
-pub use suite::{Suite, expect_ranks, run, run_threaded, run_with};
+pub use suite::{Suite, run, run_threaded, run_with};

@@ -1,5 +1,6 @@
 //! MPI-IO, the peer of the I/O suites. Nothing here may outlive MPI.
 
+use std::env;
 use std::ffi::{CString, c_int};
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
@@ -7,15 +8,23 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use rankwire_cases::patterns::{Pattern, WORD};
 use rankwire_datatype::{call, ffi};
 
+use crate::datatypes::Datatypes;
 use crate::mpi_type::{int, word};
-use crate::patterns::{Datatypes, WORD};
 
 /// From the header of the MPI in use.
 const READ_WRITE: c_int = ffi::MPI_MODE_RDWR as c_int;
 
 const TOO_SHORT: &str = "the memory is shorter than the pattern";
+
+/// Whether the library that calls itself `mpi` does its I/O with OMPIO, and not with ROMIO.
+pub fn is_ompio(mpi: &str) -> bool {
+    let romio_chosen =
+        env::var("OMPI_MCA_io").is_ok_and(|io| io == "^ompio" || io.starts_with("romio"));
+    mpi.starts_with("Open MPI") && !romio_chosen
+}
 
 /// A file that all ranks of the world have open, with the view of a pattern.
 #[derive(Debug)]
@@ -26,7 +35,8 @@ pub struct MpiFile {
 
 impl MpiFile {
     /// Opens an existing file with these hints. Collective, as is dropping it.
-    pub fn open(path: &Path, hints: &[(&str, &str)], types: Datatypes) -> Result<Self> {
+    pub fn open(path: &Path, hints: &[(&str, &str)], pattern: &Pattern) -> Result<Self> {
+        let types = Datatypes::of(pattern)?;
         let name = CString::new(path.as_os_str().as_bytes())?;
         // SAFETY: a handle is a number or a pointer, for which zero is a value. Strings end in a
         // NUL and outlive their calls, and every handle has been made before it is used.

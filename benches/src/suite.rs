@@ -101,7 +101,7 @@ fn parse_and_launch<Own: clap::Args>(
 }
 
 /// Fails unless the world has as many ranks as were launched.
-pub fn expect_ranks(world: &Group, launched: usize) -> Result<()> {
+fn expect_ranks(world: &Group, launched: usize) -> Result<()> {
     let size = world.size();
     ensure!(
         size == launched,

@@ -12,7 +12,8 @@ use crate::mpi::Mpi;
 use crate::process;
 
 /// The libraries that need no MPI. They are tested once, and not for each MPI.
-pub const WITHOUT_MPI: [&str; 9] = [
+pub const WITHOUT_MPI: [&str; 10] = [
+    "rankwire-cases",
     "rankwire-cli",
     "rankwire-codec",
     "rankwire-derive",

@@ -14,7 +14,7 @@ use crate::mpi::Mpi;
 use crate::stacks::Transports;
 use crate::{cargo, process};
 
-/// The name of the program in `benches/src/bin`.
+/// The name of the program of `rankwire-soak`.
 pub const PROGRAM: &str = "soak";
 
 /// Longer than the program itself waits for a rank that hangs.
@@ -54,10 +54,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let site = options.placement.open()?;
     let stacks = options.transports.stacks(&site, &mpis)?;
     for mpi in &stacks.mpis {
-        let program = cargo::build_bench(mpi, PROGRAM, &[])?;
+        let built = cargo::build(mpi, &["--release", "-p", "rankwire-soak"])?;
         let Plan { seed, seconds, ranks, .. } = options.plan;
         println!("Soaking {}, -n {ranks}, for {seconds} s with seed {seed}", mpi.name);
-        println!("{}", options.plan.launch(&site, mpi, &program)?);
+        println!("{}", options.plan.launch(&site, mpi, cargo::program(&built, PROGRAM)?)?);
     }
     Ok(ExitCode::SUCCESS)
 }

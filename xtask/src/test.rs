@@ -36,6 +36,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     for (what, packages) in without_mpi {
         failures.extend(attempt(what.into(), &mut test_without_mpi(packages))?);
     }
+    // With the same packages, this shares the build of their tests.
+    let mut benchmarks = test_without_mpi(&cargo::WITHOUT_MPI);
+    benchmarks.args(["--bench=without_mpi", "--", "--test"]);
+    failures.extend(attempt("criterion benchmarks, each once".into(), &mut benchmarks)?);
     let site = placement.open()?;
     let mut matrix = Matrix::new(&site, &[]);
     for (index, mpi) in mpis.iter().enumerate() {

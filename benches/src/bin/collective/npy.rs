@@ -1,8 +1,8 @@
 //! The cases `npy`: reading a `.npy` file against reading the same numbers as a raw file.
 
 use anyhow::{Context, Result, ensure};
-use rankwire_benches::patterns::{FILE_BYTES, WORD};
 use rankwire_benches::{Suite, Target};
+use rankwire_cases::patterns::{FILE_BYTES, WORD};
 use rankwire_file::SharedFile;
 use rankwire_layout::{Selection, Slicer};
 

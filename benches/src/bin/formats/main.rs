@@ -13,7 +13,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use rankwire_benches::{Suite, Target, patterns};
+use rankwire_benches::{Suite, Target};
+use rankwire_cases::patterns;
 
 use hdf5::ParallelHdf5;
 use ours::{Ours, Raw};

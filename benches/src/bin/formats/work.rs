@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use rankwire_benches::patterns::Piece;
+use rankwire_cases::patterns::Piece;
 use rankwire_group::Group;
 use rankwire_layout::{Selection, Slicer};
 use rankwire_sieve::Decomposition;

@@ -2,9 +2,9 @@
 //!
 //! Each rank of the first half plays with one of the second, so that two hosts use the network.
 
+mod bare;
 mod floor;
 mod pair;
-mod payloads;
 mod plain;
 mod scaling;
 
@@ -12,32 +12,31 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use rankwire_benches::{Suite, Target};
+use rankwire_cases::payloads::{Payload, array, arrays, event, records};
 use rankwire_dispatch::{Dispatcher, Options};
 
+use crate::bare::{Bare, Sent};
 use crate::pair::Pair;
-use crate::payloads::{Bare, Event, Payload, array, records};
 
 fn main() -> ExitCode {
     rankwire_benches::run("message", |suite| {
         let pair = &Pair::new(suite.world())?;
         let floor = |factor: f64| Some(Target::within(factor));
         let postcard = |ratio: f64| Some(Target::speedup(ratio).against("postcard"));
-        let shrunk = |len: usize| if suite.tiny() { len.min(20_000) / 8 } else { len };
+        let tiny = suite.tiny();
 
-        measure(suite, pair, "a8", || array(8), [Some(Target::speedup(0.7)), None])?;
-        measure(suite, pair, "a1k", || array(1 << 10), [Some(Target::speedup(0.75)), None])?;
-        measure(suite, pair, "a64k", || array(64 << 10), [floor(1.2), None])?;
-        measure(suite, pair, "a1m", || array(shrunk(1 << 20)), [floor(1.2), None])?;
-        measure(suite, pair, "a64m", || array(shrunk(64 << 20)), [floor(1.2), floor(1.7)])?;
-        measure(suite, pair, "event", || Event::new(shrunk(64 << 10)), [floor(1.2), None])?;
-        measure(
-            suite,
-            pair,
-            "records",
-            || records(shrunk(10_000)),
-            [postcard(3.0), postcard(1.2)],
-        )?;
-        for kib in [4, 8, 16, 32, 64, 128].into_iter().take(if suite.tiny() { 1 } else { 6 }) {
+        for (name, bytes) in arrays(tiny) {
+            let targets = match name {
+                "a8" => [Some(Target::speedup(0.7)), None],
+                "a1k" => [Some(Target::speedup(0.75)), None],
+                "a64m" => [floor(1.2), floor(1.7)],
+                _ => [floor(1.2), None],
+            };
+            measure(suite, pair, name, || array(bytes), targets)?;
+        }
+        measure(suite, pair, "event", || event(tiny), [floor(1.2), None])?;
+        measure(suite, pair, "records", || records(tiny), [postcard(3.0), postcard(1.2)])?;
+        for kib in [4, 8, 16, 32, 64, 128].into_iter().take(if tiny { 1 } else { 6 }) {
             compare_phases(suite, pair, kib)?;
         }
         plain::measure(suite, pair)?;
@@ -46,7 +45,7 @@ fn main() -> ExitCode {
 }
 
 /// The cases `name/reuse` and `name/fresh`, with a target for each.
-fn measure<P: Payload>(
+fn measure<P: Sent>(
     suite: &Suite<'_>,
     pair: &Pair,
     name: &str,

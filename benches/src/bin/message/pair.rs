@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Source};
+use rankwire_cases::payloads::Payload;
 use rankwire_dispatch::Dispatcher;
 use rankwire_dispatch::codec::{Decode, Encode};
 use rankwire_group::Group;
 
 use crate::floor::{Floor, Wait};
-use crate::payloads::Payload;
 
 pub struct Pair {
     pub post: Dispatcher,

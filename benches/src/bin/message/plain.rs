@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 use rankwire_benches::{Suite, Target};
+use rankwire_cases::payloads::array;
 use rankwire_layout::{as_bytes, as_bytes_mut};
 
 use crate::pair::Pair;
-use crate::payloads::array;
 
 /// Each size in bytes, and the share of the floor's speed that it should reach.
 const CASES: [(usize, f64); 4] = [(8, 0.7), (1 << 10, 0.75), (64 << 10, 0.9), (1 << 20, 0.9)];

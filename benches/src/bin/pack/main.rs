@@ -1,55 +1,34 @@
 //! The suite `pack`: packing and unpacking against `MPI_Pack` and `MPI_Unpack`, on one rank.
 
-mod layouts;
+mod datatype;
 mod peer;
 
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use mpi::datatype::UserDatatype;
 use rankwire_benches::{Case, Suite, Target};
-use rankwire_layout::{Instructions, as_bytes, as_bytes_mut};
+use rankwire_cases::layouts::{Form, NAMES, SIZES, Size};
+use rankwire_cases::packing::Buffers;
+use rankwire_layout::{Instructions, Layout};
 
-use layouts::{NAMES, Size, Subject};
-
-/// What a buffer holds where nothing has been written.
-const BLANK: u8 = 0xEE;
-
-/// Memory that starts on a cache line, so that no launch is luckier than another.
-#[derive(Clone, Copy, rankwire_layout::Element, rankwire_layout::Plain)]
-#[repr(C, align(64))]
-struct Line([u8; 64]);
-
-struct Buffer(Vec<Line>, usize);
-
-impl Buffer {
-    fn new(len: usize) -> Self {
-        Self(vec![Line([BLANK; 64]); len.div_ceil(64)], len)
-    }
-
-    fn get(&self) -> &[u8] {
-        &as_bytes(&self.0)[..self.1]
-    }
-
-    fn get_mut(&mut self) -> &mut [u8] {
-        &mut as_bytes_mut(&mut self.0)[..self.1]
-    }
-}
-
-struct Buffers {
-    scattered: Buffer,
-    packed: Buffer,
+struct Subject {
+    form: Form,
+    layout: Layout,
+    datatype: UserDatatype,
 }
 
 fn main() -> ExitCode {
     rankwire_benches::run("pack", |suite| {
         ensure!(suite.world().size() == 1, "the suite `pack` runs on one rank");
         for name in NAMES {
-            for (label, size) in [("l2", Size::L2), ("big", Size::Big)] {
+            for (label, size) in SIZES {
                 let [pack, unpack] = ["pack", "unpack"].map(|way| format!("{name}/{label}/{way}"));
                 if suite.wants(&pack) || suite.wants(&unpack) {
-                    let subject = Subject::new(name, if suite.tiny() { Size::Tiny } else { size })?;
-                    let packed = Buffer::new(subject.layout.size() as usize);
-                    let mut buffers = Buffers { scattered: Buffer::new(subject.memory), packed };
+                    let form = Form::new(name, if suite.tiny() { Size::Tiny } else { size })?;
+                    let mut buffers = Buffers::new(&form);
+                    let (layout, datatype) = (form.layout()?, datatype::of(&form)?);
+                    let subject = Subject { form, layout, datatype };
                     packing(suite, &pack, &subject, &mut buffers)?;
                     unpacking(suite, &unpack, &subject, &mut buffers)?;
                 }
@@ -60,13 +39,10 @@ fn main() -> ExitCode {
 }
 
 fn packing(suite: &Suite, name: &str, subject: &Subject, buffers: &mut Buffers) -> Result<()> {
-    let Subject { layout, datatype, pieces, .. } = subject;
-    fastrand::Rng::with_seed(1).fill(buffers.scattered.get_mut());
-    let len = buffers.packed.get().len();
-    let mut expected = Vec::with_capacity(len);
-    pieces(&mut |piece| expected.extend_from_slice(&buffers.scattered.get()[piece]));
+    let Subject { form, layout, datatype } = subject;
+    let (expected, len) = (buffers.load_scattered(form), buffers.packed.get().len());
     let scrub = |b: &mut Buffers| {
-        b.packed.get_mut().fill(BLANK);
+        b.packed.scrub();
         Ok(())
     };
     let verify = |b: &mut Buffers| holds(b.packed.get(), &expected);
@@ -92,16 +68,10 @@ fn packing(suite: &Suite, name: &str, subject: &Subject, buffers: &mut Buffers) 
 }
 
 fn unpacking(suite: &Suite, name: &str, subject: &Subject, buffers: &mut Buffers) -> Result<()> {
-    let Subject { layout, datatype, pieces, memory } = subject;
-    fastrand::Rng::with_seed(2).fill(buffers.packed.get_mut());
-    let len = buffers.packed.get().len();
-    let (mut expected, mut done) = (vec![BLANK; *memory], 0);
-    pieces(&mut |piece| {
-        expected[piece.clone()].copy_from_slice(&buffers.packed.get()[done..][..piece.len()]);
-        done += piece.len();
-    });
+    let Subject { form, layout, datatype } = subject;
+    let (expected, len) = (buffers.load_packed(form), buffers.packed.get().len());
     let scrub = |b: &mut Buffers| {
-        b.scattered.get_mut().fill(BLANK);
+        b.scattered.scrub();
         Ok(())
     };
     let verify = |b: &mut Buffers| holds(b.scattered.get(), &expected);

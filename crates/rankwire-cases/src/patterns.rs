@@ -1,15 +1,13 @@
 //! The access patterns of the I/O suites.
 //!
-//! Each is described three times over, independently: as layouts for rankwire, as datatypes built
-//! with MPI's own constructors for the peers, and as a plain list of pieces for checking both.
+//! Each [`Form`] is described three times over, independently: as layouts for rankwire, as a plain
+//! list of pieces for checking and, by the suites, as datatypes from MPI's own constructors.
 
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use rankwire_sieve::layout::{Block, Layout, Selection};
 use rankwire_sieve::{Decomposition, View};
-
-use crate::mpi_type::MpiType;
 
 /// Every pattern.
 pub const NAMES: [&str; 9] =
@@ -21,8 +19,11 @@ pub const FILE_BYTES: usize = 64 << 20;
 /// All patterns move 8-byte words.
 pub const WORD: usize = 8;
 
-const PLANE: usize = 256;
-const GHOSTS: usize = 2;
+/// The rows of a plane of [`Form::Columns`].
+pub const PLANE: usize = 256;
+
+/// The ghost layers around its memory.
+pub const GHOSTS: usize = 2;
 
 /// The map in the file at `path`, or else a generated one.
 pub fn map(path: Option<&Path>) -> Result<Decomposition> {
@@ -53,13 +54,16 @@ pub struct Piece {
 /// One rank's share of a file, in words. A single rank takes the first of two shares.
 #[derive(Clone, Debug)]
 pub struct Pattern {
-    form: Form,
+    /// What repeats.
+    pub form: Form,
     /// The blocks, planes or records.
-    repeats: usize,
+    pub repeats: usize,
 }
 
+/// One repeat of a pattern.
 #[derive(Clone, Debug)]
-enum Form {
+#[expect(missing_docs, reason = "each variant explains its fields")]
+pub enum Form {
     /// `len` words in every `stride`, from `start` on. Memory is contiguous.
     Strided { start: usize, len: usize, stride: usize },
     /// `width` columns from `start` on of planes of 256 rows, with ghost layers in memory.
@@ -148,34 +152,6 @@ impl Pattern {
         })
     }
 
-    /// The same for MPI-IO.
-    pub fn datatypes(&self) -> Result<Datatypes> {
-        let (mut displacement, mut first, mut count) = (0, 0, self.repeats);
-        let (file, item, stride) = match &self.form {
-            &Form::Strided { start, len, stride } => {
-                (displacement, count) = (start * WORD, self.memory_len());
-                (MpiType::words(len)?.resized(stride * WORD)?, None, 1)
-            }
-            &Form::Columns { start, width, row } => {
-                let [_, rows, columns] = self.framed(width);
-                first = GHOSTS * rows * columns;
-                let file = MpiType::subarray([PLANE, row], [PLANE, width], [0, start])?;
-                let plane = MpiType::subarray([rows, columns], [PLANE, width], [GHOSTS; 2])?;
-                (file, Some(plane), rows * columns)
-            }
-            Form::Map { elements, slots, pieces } => {
-                let side = |start: fn(&Piece) -> usize, extent: usize| {
-                    MpiType::indexed(pieces.iter().map(|piece| (start(piece), piece.len)))?
-                        .resized(extent * WORD)
-                };
-                let record = side(|piece| piece.memory, slots.len())?;
-                (side(|piece| piece.file, *elements)?, Some(record), slots.len())
-            }
-        };
-        let useful = self.useful_bytes() / WORD / count;
-        Ok(Datatypes { displacement, file, item, count, first, stride, useful })
-    }
-
     /// Calls `visit` on every piece, in the order of the file.
     #[inline]
     pub fn for_each_piece(&self, mut visit: impl FnMut(Piece)) {
@@ -206,7 +182,8 @@ impl Pattern {
         }
     }
 
-    fn framed(&self, width: usize) -> [usize; 3] {
+    /// The shape of the memory of [`Form::Columns`], with its ghost layers.
+    pub fn framed(&self, width: usize) -> [usize; 3] {
         [self.repeats, PLANE, width].map(|len| len + 2 * GHOSTS)
     }
 }
@@ -220,22 +197,6 @@ impl Form {
             Self::Map { elements, .. } => *elements,
         }
     }
-}
-
-/// A pattern as the arguments of `MPI_File_set_view` and of a read or a write.
-#[derive(Debug)]
-pub struct Datatypes {
-    pub(crate) displacement: usize,
-    pub(crate) file: MpiType,
-    /// Memory is `count` of these, or else of plain words.
-    pub(crate) item: Option<MpiType>,
-    pub(crate) count: usize,
-    /// The word at which the first item starts.
-    pub(crate) first: usize,
-    /// The words that an item spans.
-    pub(crate) stride: usize,
-    /// The words that it moves.
-    pub(crate) useful: usize,
 }
 
 /// The pieces of one record of a map.

@@ -1,18 +1,19 @@
 //! The file and the memory that a pattern is measured on, and the checks of both.
 
+use std::fmt;
 use std::fs::{File, OpenOptions};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rankwire_group::{Group, Op};
-use rankwire_layout::{as_bytes, as_bytes_mut};
+use rankwire_layout::{Layout, as_bytes, as_bytes_mut};
+use rankwire_sieve::{SievedFile, View};
 
 use crate::patterns::{Pattern, Piece, WORD};
 
 /// What memory holds outside the pattern, and the file before an overwrite. No value is this.
-pub const BACKGROUND: u64 = 0x5555_5555_5555_5555;
+const BACKGROUND: u64 = 0x5555_5555_5555_5555;
 
 /// The words that are written at a time to prepare the file.
 const CHUNK: usize = 1 << 19;
@@ -20,6 +21,55 @@ const CHUNK: usize = 1 << 19;
 /// The value of a word of the file. Values differ in all their bytes, and none is 0.
 fn value(index: usize) -> u64 {
     (index as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+/// What a method does with a pattern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// A read.
+    Read,
+    /// A write to a file of full length.
+    Overwrite,
+    /// A write to an empty file, which needs [`Testbed::truncate`] before every call.
+    Fresh,
+}
+
+impl Operation {
+    /// In an order in which each finds the file as it needs it.
+    pub const ALL: [Self; 3] = [Self::Read, Self::Overwrite, Self::Fresh];
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Overwrite => "overwrite",
+            Self::Fresh => "fresh",
+        })
+    }
+}
+
+/// The processes that share a testbed's file.
+pub trait Ranks: fmt::Debug {
+    /// This one's rank, and their number.
+    fn rank_and_size(&self) -> Result<(usize, usize)>;
+
+    /// The sum of the numbers of all. It returns once all have called it.
+    fn sum(&self, own: u64) -> Result<u64>;
+}
+
+/// A process that has the file to itself.
+#[derive(Debug)]
+pub struct Alone;
+
+impl Ranks for Alone {
+    fn rank_and_size(&self) -> Result<(usize, usize)> {
+        Ok((0, 1))
+    }
+
+    fn sum(&self, own: u64) -> Result<u64> {
+        Ok(own)
+    }
 }
 
 /// A file that all ranks share, and this rank's memory. The allocations serve pattern after
@@ -30,7 +80,7 @@ fn value(index: usize) -> u64 {
 pub struct Testbed<'a> {
     /// This rank's data.
     pub memory: Vec<u64>,
-    world: &'a Group,
+    ranks: &'a dyn Ranks,
     pattern: Pattern,
     /// The useful bytes of all ranks.
     bytes: u64,
@@ -41,12 +91,12 @@ pub struct Testbed<'a> {
 
 impl<'a> Testbed<'a> {
     /// Creates the file at `path`, filled for `pattern`. Collective.
-    pub fn new(world: &'a Group, path: PathBuf, pattern: Pattern) -> Result<Self> {
+    pub fn new(ranks: &'a dyn Ranks, path: PathBuf, pattern: Pattern) -> Result<Self> {
         let file =
             OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&path);
         let file = file.with_context(|| format!("cannot create {}", path.display()))?;
         let (memory, scratch) = Default::default();
-        let mut bed = Self { memory, world, pattern, bytes: 0, path, file, scratch };
+        let mut bed = Self { memory, ranks, pattern, bytes: 0, path, file, scratch };
         bed.fill()?;
         Ok(bed)
     }
@@ -72,9 +122,24 @@ impl<'a> Testbed<'a> {
         self.bytes
     }
 
-    /// Forgets what was read.
-    pub fn scrub_memory(&mut self) {
-        self.memory.fill(BACKGROUND);
+    /// Spoils what `operation` puts out, so that an earlier result does not pass. All ranks call it.
+    pub fn scrub(&mut self, operation: Operation) -> Result<()> {
+        match operation {
+            Operation::Read => self.memory.fill(BACKGROUND),
+            Operation::Overwrite => self.write_share(|_| BACKGROUND)?,
+            Operation::Fresh => self.truncate()?,
+        }
+        Ok(())
+    }
+
+    /// Checks the result of `operation` after a [`scrub`](Self::scrub). `with_holes` also checks
+    /// that a write has left alone the words that are in nobody's pattern. Collective.
+    pub fn verify(&mut self, operation: Operation, with_holes: bool) -> Result<()> {
+        match operation {
+            Operation::Read => self.verify_memory(),
+            Operation::Overwrite => self.verify_file(with_holes.then_some(BACKGROUND)),
+            Operation::Fresh => self.verify_file(with_holes.then_some(0)),
+        }
     }
 
     /// Puts into memory what is to be written.
@@ -88,21 +153,16 @@ impl<'a> Testbed<'a> {
     }
 
     /// Checks that memory holds the pattern's values, and that the rest is untouched.
-    pub fn verify_memory(&self) -> Result<()> {
+    fn verify_memory(&self) -> Result<()> {
         self.verify_pieces(&self.memory, |piece| piece.memory)?;
         let touched = self.memory.iter().filter(|&&word| word != BACKGROUND).count();
         ensure!(touched * WORD == self.pattern.useful_bytes(), "unused memory was overwritten");
         Ok(())
     }
 
-    /// Overwrites the whole file with [`BACKGROUND`]. All ranks call it.
-    pub fn scrub_file(&mut self) -> Result<()> {
-        self.write_share(|_| BACKGROUND)
-    }
-
     /// Empties the file. All ranks call it.
     pub fn truncate(&self) -> Result<()> {
-        if self.world.rank()? == 0 {
+        if self.ranks.rank_and_size()?.0 == 0 {
             self.file.set_len(0)?;
         }
         Ok(())
@@ -110,7 +170,7 @@ impl<'a> Testbed<'a> {
 
     /// Checks this rank's pieces of the file and, if `holes` is given, that every word in
     /// nobody's pattern is that. Collective.
-    pub fn verify_file(&mut self, holes: Option<u64>) -> Result<()> {
+    fn verify_file(&mut self, holes: Option<u64>) -> Result<()> {
         // Opening anew makes a network file system show what other hosts have written.
         let file = File::open(&self.path)?;
         let len = file.metadata()?.len() as usize / WORD;
@@ -124,6 +184,20 @@ impl<'a> Testbed<'a> {
             let written = words.iter().filter(|&&word| word != hole).count();
             ensure!((written * WORD) as u64 == self.bytes, "a hole was overwritten");
         }
+        Ok(())
+    }
+
+    /// Does `operation` on `file` with the [`layouts`](Pattern::layouts) of the pattern.
+    pub fn sieve(
+        &mut self,
+        operation: Operation,
+        file: &mut SievedFile,
+        (view, memory): &(View, Layout),
+    ) -> Result<()> {
+        match operation {
+            Operation::Read => file.read_layout(view, 0, memory, &mut self.memory)?,
+            _ => file.write_layout(view, 0, memory, &self.memory)?,
+        };
         Ok(())
     }
 
@@ -153,19 +227,18 @@ impl<'a> Testbed<'a> {
 
     fn fill(&mut self) -> Result<()> {
         self.truncate()?;
-        let mut bytes = [self.pattern.useful_bytes() as u64];
-        self.world.all_reduce(&mut bytes, Op::Sum)?;
-        self.bytes = bytes[0];
+        self.bytes = self.ranks.sum(self.pattern.useful_bytes() as u64)?;
         self.write_share(value)?;
         self.load_memory();
-        Ok(self.world.barrier()?)
+        // Nobody goes on before all shares are written.
+        self.ranks.sum(0).map(drop)
     }
 
     /// Writes a contiguous share of the file. Those of all ranks make up the whole.
     fn write_share(&mut self, value: impl Fn(usize) -> u64) -> Result<()> {
-        let (len, ranks) = (self.pattern.file_len(), self.world.size());
+        let (len, (rank, ranks)) = (self.pattern.file_len(), self.ranks.rank_and_size()?);
         self.scratch.resize(self.scratch.len().max(CHUNK.min(len)), 0);
-        for start in (0..len).step_by(CHUNK).skip(self.world.rank()?).step_by(ranks) {
+        for start in (0..len).step_by(CHUNK).skip(rank).step_by(ranks) {
             let chunk: Range<usize> = start..len.min(start + CHUNK);
             let words = &mut self.scratch[..chunk.len()];
             words.iter_mut().zip(chunk).for_each(|(word, index)| *word = value(index));

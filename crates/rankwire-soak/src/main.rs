@@ -57,7 +57,11 @@ fn main() -> ExitCode {
 }
 
 fn soak(world: &Group, options: &Options) -> Result<()> {
-    rankwire_benches::expect_ranks(world, options.expect_ranks)?;
+    let (size, launched) = (world.size(), options.expect_ranks);
+    ensure!(
+        size == launched,
+        "the world has {size} of {launched} ranks: the launcher may be another MPI's"
+    );
     world.set_stall_abort(Some(HANG));
     let is_root = world.rank()? == 0;
     // These two live through the whole run, so that whatever they hoard adds up.

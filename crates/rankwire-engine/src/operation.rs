@@ -271,6 +271,12 @@ impl Suspended {
         Ok(Operation { peer, is_collective, ..Operation::begin(&self.group, self.name)? })
     }
 
+    /// Whether `check` gives something in one poll. If the operation cannot be resumed, the answer
+    /// is whether it `was_done` before.
+    pub fn is_over(&self, was_done: bool, check: impl FnOnce(Waited) -> Option<()>) -> bool {
+        self.resume().map_or(was_done, |operation| operation.poll(check).is_some())
+    }
+
     /// Whether `check` gives something within `timeout`, or the operation cannot be resumed.
     pub fn is_over_within(
         &self,

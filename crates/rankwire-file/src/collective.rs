@@ -2,7 +2,7 @@
 
 use rankwire_engine::{Call, Operation};
 use rankwire_layout::{Element, Layout, Selection};
-use rankwire_sieve::hooks::{Direction, Request, whole, with_request};
+use rankwire_sieve::hooks::{Data, Direction, Request, whole, with_request};
 use rankwire_sieve::{self as sieve, Stats, View};
 
 use crate::agreement::{agree, agree_on};
@@ -42,7 +42,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_array("read_all", ArrayAt::Record(0), selection, data)
+        self.transfer_array_all("read_all", ArrayAt::Record(0), selection, Data::Read(data))
     }
 
     /// Writes a selection of the array at the start of the file. Collective.
@@ -51,7 +51,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        self.write_array("write_all", ArrayAt::Record(0), selection, data)
+        self.transfer_array_all("write_all", ArrayAt::Record(0), selection, Data::Write(data))
     }
 
     /// Reads a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -62,7 +62,12 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_array("read_record_all", ArrayAt::Record(record), selection, data)
+        self.transfer_array_all(
+            "read_record_all",
+            ArrayAt::Record(record),
+            selection,
+            Data::Read(data),
+        )
     }
 
     /// Writes a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -73,7 +78,12 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        self.write_array("write_record_all", ArrayAt::Record(record), selection, data)
+        self.transfer_array_all(
+            "write_record_all",
+            ArrayAt::Record(record),
+            selection,
+            Data::Write(data),
+        )
     }
 
     /// Reads a selection of the array that starts at byte `start` of the file. Collective. Members
@@ -84,7 +94,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_array("read_at_all", ArrayAt::Byte(start), selection, data)
+        self.transfer_array_all("read_at_all", ArrayAt::Byte(start), selection, Data::Read(data))
     }
 
     /// Writes a selection of the array that starts at byte `start` of the file. Collective. Members
@@ -95,7 +105,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        self.write_array("write_at_all", ArrayAt::Byte(start), selection, data)
+        self.transfer_array_all("write_at_all", ArrayAt::Byte(start), selection, Data::Write(data))
     }
 
     /// Fills `data` from a view (`MPI_File_read_at_all`). `offset` counts the bytes that the view
@@ -106,8 +116,7 @@ impl SharedFile {
         offset: u64,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let request = whole(data).and_then(|all| Request::new(view, offset, &all, Direction::Read));
-        self.read_collectively("read_view_all", Call::default(), request.map_err(Error::from), data)
+        self.transfer_view_all("read_view_all", view, offset, None, Data::Read(data))
     }
 
     /// Writes `data` through a view (`MPI_File_write_at_all`). `offset` counts the bytes that the
@@ -118,14 +127,7 @@ impl SharedFile {
         offset: u64,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let request =
-            whole(data).and_then(|all| Request::new(view, offset, &all, Direction::Write));
-        self.write_collectively(
-            "write_view_all",
-            Call::default(),
-            request.map_err(Error::from),
-            data,
-        )
+        self.transfer_view_all("write_view_all", view, offset, None, Data::Write(data))
     }
 
     /// Like [`read_view_all`](Self::read_view_all), into the bytes of `data` that `memory`
@@ -137,13 +139,7 @@ impl SharedFile {
         memory: &Layout,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        let request = Request::new(view, offset, memory, Direction::Read);
-        self.read_collectively(
-            "read_layout_all",
-            Call::default(),
-            request.map_err(Error::from),
-            data,
-        )
+        self.transfer_view_all("read_layout_all", view, offset, Some(memory), Data::Read(data))
     }
 
     /// Like [`write_view_all`](Self::write_view_all), from the bytes of `data` that `memory`
@@ -155,83 +151,63 @@ impl SharedFile {
         memory: &Layout,
         data: &[T],
     ) -> Result<Stats, Error> {
-        let request = Request::new(view, offset, memory, Direction::Write);
-        self.write_collectively(
-            "write_layout_all",
-            Call::default(),
-            request.map_err(Error::from),
-            data,
-        )
+        self.transfer_view_all("write_layout_all", view, offset, Some(memory), Data::Write(data))
     }
 }
 
 impl SharedFile {
-    fn read_array<T: Element>(
+    fn transfer_array_all<T: Element>(
         &mut self,
         name: &'static str,
         at: ArrayAt,
         selection: &Selection,
-        data: &mut [T],
+        data: Data<'_, T>,
     ) -> Result<Stats, Error> {
-        let start = self.header_guard.start_of(self.path(), at, selection, Direction::Read);
-        let request =
-            start.and_then(|start| Ok(Request::selected(start, selection, data, Direction::Read)?));
-        self.read_collectively(name, compared(at, selection), request, data)
-    }
-
-    fn write_array<T: Element>(
-        &mut self,
-        name: &'static str,
-        at: ArrayAt,
-        selection: &Selection,
-        data: &[T],
-    ) -> Result<Stats, Error> {
-        let start = self.header_guard.start_of(self.path(), at, selection, Direction::Write);
-        let written = start.as_ref().ok().copied();
+        let direction = data.direction();
+        let start = self.header_guard.start_of(self.path(), at, selection, direction);
+        let written = start.as_ref().ok().copied().filter(|_| direction == Direction::Write);
         let request = start
-            .and_then(|start| Ok(Request::selected(start, selection, data, Direction::Write)?));
-        let stats = self.write_collectively(name, compared(at, selection), request, data)?;
+            .and_then(|start| Ok(Request::selected(start, selection, data.as_slice(), direction)?));
+        let stats = self.transfer_all(name, compared(at, selection), request, data)?;
         if let Some(start) = written {
             self.header_guard.written(self.file.path(), start, selection);
         }
         Ok(stats)
     }
 
-    pub(crate) fn read_collectively<'a, T: Element>(
+    /// Without a layout of `memory`, it transfers all of `data`.
+    fn transfer_view_all<T: Element>(
         &mut self,
         name: &'static str,
-        compared: impl Into<Compared<'a>>,
-        request: RequestOrError,
-        data: &mut [T],
+        view: &View,
+        offset: u64,
+        memory: Option<&Layout>,
+        data: Data<'_, T>,
     ) -> Result<Stats, Error> {
-        let compared = compared.into();
-        let ready = self.file.check(Direction::Read).map_err(Error::from).and(request);
-        let ready =
-            ready.and_then(|request| Ok((UserBuffer::target(request.memory(), data)?, request)));
-        let (memory, request) = agree_on(&self.group, name, compared.call, ready)?;
-        let outcome = self.exchange::<T>(name, compared, &request, memory)?.and_then(
-            |TwoPhase { stats, served }| {
-                Ok(if served { stats } else { stats + self.file.read_request(request, data)? })
-            },
-        );
-        agree(&self.group, name, outcome)
+        let request = |memory: &Layout| Request::new(view, offset, memory, data.direction());
+        let request = match memory {
+            Some(memory) => request(memory),
+            None => whole(data.as_slice()).and_then(|all| request(&all)),
+        };
+        self.transfer_all(name, Call::default(), request.map_err(Error::from), data)
     }
 
-    pub(crate) fn write_collectively<'a, T: Element>(
+    /// Carries out a request that was made for the direction of `data`. Collective.
+    pub(crate) fn transfer_all<'a, T: Element>(
         &mut self,
         name: &'static str,
         compared: impl Into<Compared<'a>>,
         request: RequestOrError,
-        data: &[T],
+        mut data: Data<'_, T>,
     ) -> Result<Stats, Error> {
         let compared = compared.into();
-        let ready = self.file.check(Direction::Write).map_err(Error::from).and(request);
+        let ready = self.file.check(data.direction()).map_err(Error::from).and(request);
         let ready =
-            ready.and_then(|request| Ok((UserBuffer::source(request.memory(), data)?, request)));
+            ready.and_then(|request| Ok((UserBuffer::new(request.memory(), &mut data)?, request)));
         let (memory, request) = agree_on(&self.group, name, compared.call, ready)?;
         let outcome = self.exchange::<T>(name, compared, &request, memory)?.and_then(
             |TwoPhase { stats, served }| {
-                Ok(if served { stats } else { stats + self.file.write_request(request, data)? })
+                Ok(if served { stats } else { stats + self.file.transfer(request, data)? })
             },
         );
         agree(&self.group, name, outcome)

@@ -2,7 +2,7 @@
 
 use rankwire_engine::note_activity;
 use rankwire_layout::{Element, Layout, Selection};
-use rankwire_sieve::hooks::Direction;
+use rankwire_sieve::hooks::{Data, Direction};
 use rankwire_sieve::{SievedFile, Stats, View};
 
 use crate::error::Error;
@@ -18,12 +18,12 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_one(ArrayAt::Record(0), selection, data)
+        self.transfer_array(ArrayAt::Record(0), selection, Data::Read(data))
     }
 
     /// Writes a selection of the array at the start of the file.
     pub fn write<T: Element>(&mut self, selection: &Selection, data: &[T]) -> Result<Stats, Error> {
-        self.write_one(ArrayAt::Record(0), selection, data)
+        self.transfer_array(ArrayAt::Record(0), selection, Data::Write(data))
     }
 
     /// Reads a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -33,7 +33,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_one(ArrayAt::Record(record), selection, data)
+        self.transfer_array(ArrayAt::Record(record), selection, Data::Read(data))
     }
 
     /// Writes a selection of array number `record`, in a file that repeats the array from byte 0.
@@ -43,7 +43,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        self.write_one(ArrayAt::Record(record), selection, data)
+        self.transfer_array(ArrayAt::Record(record), selection, Data::Write(data))
     }
 
     /// Reads a selection of the array that starts at byte `start` of the file.
@@ -53,7 +53,7 @@ impl SharedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_one(ArrayAt::Byte(start), selection, data)
+        self.transfer_array(ArrayAt::Byte(start), selection, Data::Read(data))
     }
 
     /// Writes a selection of the array that starts at byte `start` of the file.
@@ -63,7 +63,7 @@ impl SharedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        self.write_one(ArrayAt::Byte(start), selection, data)
+        self.transfer_array(ArrayAt::Byte(start), selection, Data::Write(data))
     }
 
     /// Fills `data` from a view. `offset` counts the bytes that the view shows.
@@ -108,25 +108,18 @@ impl SharedFile {
         Ok(self.sieve().write_layout(view, offset, memory, data)?)
     }
 
-    fn read_one<T: Element>(
+    fn transfer_array<T: Element>(
         &mut self,
         at: ArrayAt,
         selection: &Selection,
-        data: &mut [T],
+        data: Data<'_, T>,
     ) -> Result<Stats, Error> {
-        let start = self.header_guard.start_of(self.path(), at, selection, Direction::Read)?;
-        Ok(self.sieve().read_at(start, selection, data)?)
-    }
-
-    fn write_one<T: Element>(
-        &mut self,
-        at: ArrayAt,
-        selection: &Selection,
-        data: &[T],
-    ) -> Result<Stats, Error> {
-        let start = self.header_guard.start_of(self.path(), at, selection, Direction::Write)?;
-        let stats = self.sieve().write_at(start, selection, data)?;
-        self.header_guard.written(self.file.path(), start, selection);
+        let direction = data.direction();
+        let start = self.header_guard.start_of(self.path(), at, selection, direction)?;
+        let stats = self.sieve().transfer_at(start, selection, data)?;
+        if direction == Direction::Write {
+            self.header_guard.written(self.file.path(), start, selection);
+        }
         Ok(stats)
     }
 

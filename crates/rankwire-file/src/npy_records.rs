@@ -2,7 +2,7 @@
 
 use rankwire_layout::{Element, Order, Selection};
 use rankwire_sieve::Stats;
-use rankwire_sieve::hooks::{Direction, Request, record_start};
+use rankwire_sieve::hooks::{Data, Direction, Request, record_start};
 
 use crate::agreement::agree_on;
 use crate::compare::Compared;
@@ -50,7 +50,7 @@ impl SharedFile {
                 let start = header.data_start() + record_start(record, selection)?;
                 Ok(Request::selected(start, selection, data, Direction::Write)?)
             });
-        self.write_collectively(NAME, compared, request, data)
+        self.transfer_all(NAME, compared, request, Data::Write(data))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::handle::{Backend, Handle, Locks, Supervisor};
 use crate::options::{Mode, Options};
 use crate::plan::Plan;
-use crate::request::{Direction, Request, record_start, whole};
+use crate::request::{Data, Direction, Request, record_start, whole};
 use crate::stats::Stats;
 use crate::storage::Storage;
 use crate::transfer::{self, Scratch};
@@ -189,7 +189,7 @@ impl SievedFile {
         selection: &Selection,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_request(Request::selected(start, selection, data, Direction::Read)?, data)
+        self.transfer_at(start, selection, Data::Read(data))
     }
 
     /// Writes a selection of the array that starts at byte `start` of the file.
@@ -199,7 +199,7 @@ impl SievedFile {
         selection: &Selection,
         data: &[T],
     ) -> Result<Stats, Error> {
-        self.write_request(Request::selected(start, selection, data, Direction::Write)?, data)
+        self.transfer_at(start, selection, Data::Write(data))
     }
 
     /// Fills `data` from a view. `offset` counts the bytes that the view shows.
@@ -230,7 +230,7 @@ impl SievedFile {
         memory: &Layout,
         data: &mut [T],
     ) -> Result<Stats, Error> {
-        self.read_request(Request::new(view, offset, memory, Direction::Read)?, data)
+        self.transfer(Request::new(view, offset, memory, Direction::Read)?, Data::Read(data))
     }
 
     /// Like [`write_view`](Self::write_view), from the bytes of `data` that `memory` describes.
@@ -241,7 +241,7 @@ impl SievedFile {
         memory: &Layout,
         data: &[T],
     ) -> Result<Stats, Error> {
-        self.write_request(Request::new(view, offset, memory, Direction::Write)?, data)
+        self.transfer(Request::new(view, offset, memory, Direction::Write)?, Data::Write(data))
     }
 
     /// Whether locks are known to exclude writers on every host.
@@ -319,32 +319,33 @@ impl SievedFile {
         self.scratch.census.count(request, len.min(request.len))
     }
 
-    /// Carries out a request that was made for reading.
+    /// [`read_at`](Self::read_at) or [`write_at`](Self::write_at).
     #[doc(hidden)]
-    pub fn read_request<T: Element>(
+    pub fn transfer_at<T: Element>(
         &mut self,
-        request: Request,
-        data: &mut [T],
+        start: u64,
+        selection: &Selection,
+        data: Data<'_, T>,
     ) -> Result<Stats, Error> {
-        self.check(Direction::Read)?;
-        let plan = Plan::new(request, &self.options);
-        let access = Access::new(&mut self.handle);
-        transfer::read(access, &mut self.scratch, plan, self.options.atomic, data)
+        self.transfer(Request::selected(start, selection, data.as_slice(), data.direction())?, data)
     }
 
-    /// Carries out a request that was made for writing.
+    /// Carries out a request that was made for the direction of `data`.
     #[doc(hidden)]
-    pub fn write_request<T: Element>(
+    pub fn transfer<T: Element>(
         &mut self,
         request: Request,
-        data: &[T],
+        data: Data<'_, T>,
     ) -> Result<Stats, Error> {
-        self.check(Direction::Write)?;
+        self.check(data.direction())?;
         let mut plan = Plan::new(request, &self.options);
-        if !self.sieves_writes() {
+        if data.direction() == Direction::Write && !self.sieves_writes() {
             plan.stop_sieving(0);
         }
-        let access = Access::new(&mut self.handle);
-        transfer::write(access, &mut self.scratch, plan, self.options.atomic, data)
+        let (access, atomic) = (Access::new(&mut self.handle), self.options.atomic);
+        match data {
+            Data::Read(data) => transfer::read(access, &mut self.scratch, plan, atomic, data),
+            Data::Write(data) => transfer::write(access, &mut self.scratch, plan, atomic, data),
+        }
     }
 }

@@ -124,6 +124,6 @@ pub mod hooks {
     pub use crate::handle::Supervisor;
     pub use crate::names::{check_links, refresh_names};
     pub use crate::options::{parse_buffer, parse_size, parse_switch};
-    pub use crate::request::{Direction, Request, record_start, whole};
+    pub use crate::request::{Data, Direction, Request, record_start, whole};
     pub use crate::size::ExactSize;
 }

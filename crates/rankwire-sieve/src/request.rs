@@ -17,6 +17,33 @@ pub enum Direction {
     Write,
 }
 
+/// The caller's elements in a read or a write, so that one function can serve both.
+#[derive(Debug)]
+pub enum Data<'a, T> {
+    /// To be filled from the file.
+    Read(&'a mut [T]),
+    /// To be written to the file.
+    Write(&'a [T]),
+}
+
+impl<T> Data<'_, T> {
+    /// Which way the elements go.
+    pub fn direction(&self) -> Direction {
+        match self {
+            Self::Read(_) => Direction::Read,
+            Self::Write(_) => Direction::Write,
+        }
+    }
+
+    /// The elements.
+    pub fn as_slice(&self) -> &[T] {
+        match self {
+            Self::Read(data) => data,
+            Self::Write(data) => data,
+        }
+    }
+}
+
 /// Two streams of the same length. A *position* is the number of a byte in both.
 #[derive(Clone, Debug)]
 pub struct Request {

@@ -104,10 +104,7 @@ impl<T> PendingRecv<T> {
     /// Advances pending work once, and says whether [`wait`](Self::wait) has a result: the whole
     /// message has arrived, or every rank that could send it has finished or dropped the dispatcher.
     pub fn test(&self) -> bool {
-        match self.operation.resume() {
-            Ok(operation) => operation.poll(|waited| self.check(waited)).is_some(),
-            Err(_) => self.receive.completion.is_done(),
-        }
+        self.operation.is_over(self.receive.completion.is_done(), |waited| self.check(waited))
     }
 
     /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) has a result. The receive

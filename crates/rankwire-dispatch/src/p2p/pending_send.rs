@@ -91,10 +91,8 @@ impl Drop for Held {
 impl<T> PendingSend<T> {
     /// Advances pending work once, and says whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> bool {
-        match self.operation.resume() {
-            Ok(operation) => operation.poll(|_| self.send.advance().then_some(())).is_some(),
-            Err(_) => self.send.completion.is_done(),
-        }
+        self.operation
+            .is_over(self.send.completion.is_done(), |_| self.send.advance().then_some(()))
     }
 
     /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) would return at once.

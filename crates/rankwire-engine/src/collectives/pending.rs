@@ -100,10 +100,8 @@ impl Queued {
 impl<R> PendingCollective<R> {
     /// Advances pending work once, and says whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> bool {
-        match self.operation.resume() {
-            Ok(operation) => operation.poll(|_| self.outcome.is_done.get().then_some(())).is_some(),
-            Err(_) => self.outcome.is_done.get(),
-        }
+        self.operation
+            .is_over(self.outcome.is_done.get(), |_| self.outcome.is_done.get().then_some(()))
     }
 
     /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) would return at once.

@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use rankwire_layout::{self as layout, Element, Layout};
-use rankwire_sieve::hooks::Direction;
+use rankwire_sieve::hooks::{Data, Direction};
 
 use super::context::ExchangeContext;
 use super::message::{RecvRequest, SendRequest};
@@ -30,27 +30,14 @@ pub(crate) struct UserBuffer<'a> {
 }
 
 impl<'a> UserBuffer<'a> {
-    /// Memory to be written to the file.
-    pub(crate) fn source<T: Element>(
+    pub(crate) fn new<T: Element>(
         layout: &Layout,
-        data: &'a [T],
+        data: &'a mut Data<'_, T>,
     ) -> Result<Self, layout::Error> {
-        Self::new(layout, NonNull::from(data), Direction::Write)
-    }
-
-    /// Memory to be filled from the file.
-    pub(crate) fn target<T: Element>(
-        layout: &Layout,
-        data: &'a mut [T],
-    ) -> Result<Self, layout::Error> {
-        Self::new(layout, NonNull::from(data), Direction::Read)
-    }
-
-    fn new<T: Element>(
-        layout: &Layout,
-        data: NonNull<[T]>,
-        direction: Direction,
-    ) -> Result<Self, layout::Error> {
+        let (data, direction) = match data {
+            Data::Read(data) => (NonNull::from(&mut **data), Direction::Read),
+            Data::Write(data) => (NonNull::from(*data), Direction::Write),
+        };
         layout.check_fits::<T>(data.len())?;
         Ok(Self { base: data.cast(), layout: layout.clone(), direction, borrow: PhantomData })
     }

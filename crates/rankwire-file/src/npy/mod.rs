@@ -14,7 +14,7 @@ mod text;
 
 use rankwire_engine::Call;
 use rankwire_layout::{Element, Selection};
-use rankwire_sieve::hooks::{Direction, Request};
+use rankwire_sieve::hooks::{Data, Direction, Request};
 use rankwire_sieve::{self as sieve, SievedFile, Stats, View};
 
 use self::frame::{PREAMBLE, Preamble};
@@ -47,11 +47,11 @@ impl SharedFile {
         let header = NpyHeader::of(selection).map_err(|cause| self.npy_error(cause.to_string()));
         let header = agree(&self.group, "write_npy_all", header)?;
         let request = Request::selected(header.data_start(), selection, data, Direction::Write);
-        let stats = self.write_collectively(
+        let stats = self.transfer_all(
             "write_npy_all",
             Call::detailed(&header.to_string()),
             request.map_err(Error::from),
-            data,
+            Data::Write(data),
         )?;
         self.put_header("write_npy_all", &header)?;
         Ok(stats)
@@ -77,7 +77,8 @@ impl SharedFile {
         let found = self.header("read_npy_all")?;
         let planned = self.plan_read(&found, selection, data);
         let (request, swaps) = agree(&self.group, "read_npy_all", planned)?;
-        let stats = self.read_collectively("read_npy_all", Call::default(), Ok(request), data)?;
+        let stats =
+            self.transfer_all("read_npy_all", Call::default(), Ok(request), Data::Read(data))?;
         let whole = match stats.missing_bytes() {
             0 => swaps.apply(selection.memory(), data).map(|()| stats).map_err(Error::from),
             _ => Err(self.npy_error("it was cut short while it was being read".into())),

@@ -122,10 +122,7 @@ impl<T: Element> PendingRecv<T> {
     /// Advances pending work once, and says whether [`wait`](Self::wait) has a result: the message
     /// has arrived, or every rank that could send it has finished or dropped the group.
     pub fn test(&self) -> bool {
-        match self.operation.resume() {
-            Ok(operation) => operation.poll(|waited| self.check(waited)).is_some(),
-            Err(_) => self.receive.completion.is_done(),
-        }
+        self.operation.is_over(self.receive.completion.is_done(), |waited| self.check(waited))
     }
 
     /// Waits for at most `timeout`, and says whether [`wait`](Self::wait) has a result. The receive

@@ -1,8 +1,9 @@
 //! Encoding and decoding the payloads of the suite `message`.
 
+use std::cell::LazyCell;
 use std::hint::black_box;
 
-use criterion::{Criterion, Throughput};
+use criterion::{Criterion, SamplingMode, Throughput};
 use rankwire_cases::payloads::{Payload, array, arrays, event, records};
 use rankwire_codec::hooks::{Framing, Head, Outgoing, decode_whole_into};
 use rankwire_codec::{Limits, from_bytes, to_bytes};
@@ -17,8 +18,8 @@ pub fn measure(criterion: &mut Criterion, tiny: bool) {
 
 fn payload<P: Payload>(criterion: &mut Criterion, name: &str, value: &P) {
     let mut group = criterion.benchmark_group("codec");
-    group.throughput(Throughput::Bytes(value.bytes() as u64));
-    let stored = std::cell::LazyCell::new(|| to_bytes(value).unwrap());
+    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Bytes(value.bytes() as u64));
+    let stored = LazyCell::new(|| to_bytes(value).unwrap());
     let load = || from_bytes::<P>(black_box(&stored)).unwrap();
 
     group.bench_function(format!("{name}/to_bytes"), |bencher| {

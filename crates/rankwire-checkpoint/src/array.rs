@@ -32,7 +32,9 @@ pub(crate) fn write<T: Element>(
     if entry.staged.is_some() {
         let (collector, parts) = Collector::new(size_of::<T>());
         let mut file = SharedFile::from_storage(call.group, name, collector).map_err(of_file)?;
-        file.set_options(file.options().with_always_exchange(true)).map_err(of_file)?;
+        // With fewer aggregators, as may suit the disks, those few would hold the whole array.
+        let options = file.options().with_aggregators(call.group.size());
+        file.set_options(options.with_always_exchange(true)).map_err(of_file)?;
         file.write_at_all(header.data_start(), selection, data).map_err(of_file)?;
         drop(file);
         sink.parts.extend((call.rank == ROOT).then(|| (0, header.as_bytes().to_vec())));

@@ -28,8 +28,7 @@ pub(crate) struct Draft {
 
 impl Draft {
     /// Takes the folder, clears away what killed saves have left, and starts a generation.
-    /// Its number is above `floor`.
-    pub(crate) fn begin(folder: &Folder, floor: u64) -> Result<Self, Error> {
+    pub(crate) fn begin(folder: &Folder) -> Result<Self, Error> {
         folder.find()?;
         let lock = FolderLock::take(folder.path())?;
         let previous = match folder.manifest()? {
@@ -45,7 +44,7 @@ impl Draft {
         }
         delete_all_but(folder, previous);
 
-        let generation = Generation::after(previous.map_or(0, Generation::number).max(floor));
+        let generation = Generation::after(previous);
         let home = folder.of(generation);
         fs::create_dir(&home).doing("create", &home)?;
         let draft = Self { folder: folder.clone(), generation, _lock: lock, retention: None };
@@ -62,7 +61,10 @@ impl Draft {
         keep: usize,
     ) -> Result<Self, Error> {
         let retention = Retention::begin(history, step, keep)?;
-        let begin = || Self::begin(&retention.folder(), retention.last_number);
+        if retention.folder().path().is_symlink() {
+            retention.set_aside(&"it is a link, and what that leads to is not replaced")?;
+        }
+        let begin = || Self::begin(&retention.folder());
         let mut draft = begin().or_else(|error| match error.kind() {
             ErrorKind::Damaged => retention.set_aside(&error).and_then(|()| begin()),
             _ => Err(error),
@@ -98,8 +100,7 @@ impl Draft {
         sync_folder(&home)?;
         sync_folder(self.folder.path())?;
         delete_all_but(&self.folder, Some(self.generation));
-        self.retention.iter().for_each(Retention::prune);
-        Ok(())
+        self.retention.iter().try_for_each(Retention::conclude)
     }
 
     /// Adds files to the journal, durably, before they are created.

@@ -57,7 +57,8 @@ impl History {
     /// # Errors
     ///
     /// If the folder has no step of a history, but holds anything else than hidden files: that is
-    /// likelier a wrong path than a first run. Also if it cannot be read, or is of a later version.
+    /// likelier a wrong path than a first run. Also if it has lost all its steps, cannot be
+    /// read, or is of a later version.
     pub fn new(group: &Group, path: impl AsRef<Path>) -> Result<Self, Error> {
         let (group, name) = (checked(group), format!("{:?}", path.as_ref()));
         let call = Collective::begin(&group, "open history", &name)?;
@@ -88,7 +89,7 @@ impl History {
 
     /// Begins the save of `step`. Its commit replaces any earlier checkpoint of that step. Collective.
     ///
-    /// If that one has data but its manifest is lost or damaged, it is renamed with a warning.
+    /// If that one is a link, or has data but no whole manifest, it is renamed with a warning.
     ///
     /// # Errors
     ///

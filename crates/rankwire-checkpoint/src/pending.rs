@@ -1,14 +1,13 @@
 //! A program's handle on a background save, and the saves that this process has under way.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::rc::{Rc, Weak};
 use std::task::{Context, Poll};
-use std::thread;
 use std::time::Duration;
 
-use rankwire_engine::{Operation, Suspended, fail, warn};
+use rankwire_engine::{Operation, Suspended, UnseenFailure};
 use rankwire_store::Error;
 
 use crate::error::of_group;
@@ -22,8 +21,8 @@ thread_local!(static UNDER_WAY: RefCell<Vec<Weak<Outcome>>> = const { RefCell::n
 /// each does within any call of rankwire that waits or polls, and under
 /// [`Group::serve`](crate::group::Group::serve).
 ///
-/// The save goes on if this is dropped, and the end of the job waits for it. But as nobody could
-/// then learn of an error, an error ends the job.
+/// The save goes on if this is dropped, and a job that ends in order waits for it. An error that
+/// nobody has waited for by the drop or by that end fails the job.
 #[derive(Debug)]
 #[must_use = "if it is dropped, a failure of the save ends the job"]
 pub struct PendingSave {
@@ -35,15 +34,13 @@ pub struct PendingSave {
 #[derive(Debug)]
 pub(crate) struct Outcome {
     folder: PathBuf,
-    result: OnceCell<Result<(), Error>>,
-    is_seen: Cell<bool>,
+    result: OnceCell<Result<(), (Error, UnseenFailure)>>,
 }
 
 impl Outcome {
     /// That of a save into `folder`, which is under way until it is [set](Self::set).
     pub(crate) fn register(folder: &Path) -> Rc<Self> {
-        let (result, is_seen) = Default::default();
-        let outcome = Rc::new(Self { folder: folder.into(), result, is_seen });
+        let outcome = Rc::new(Self { folder: folder.into(), result: OnceCell::new() });
         UNDER_WAY.with_borrow_mut(|saves| {
             saves.retain(|save| save.upgrade().is_some_and(|save| save.done().is_none()));
             saves.push(Rc::downgrade(&outcome));
@@ -52,7 +49,11 @@ impl Outcome {
     }
 
     pub(crate) fn set(&self, result: Result<(), Error>) {
-        self.result.get_or_init(|| result);
+        let unseen = |error: Error| {
+            let report = format!("a background save that nobody waited for has failed: {error}");
+            (error, UnseenFailure::new(report))
+        };
+        self.result.get_or_init(|| result.map_err(unseen));
     }
 
     fn done(&self) -> Option<()> {
@@ -60,17 +61,10 @@ impl Outcome {
     }
 
     fn see(&self) -> Option<Result<(), Error>> {
-        self.result.get().inspect(|_| self.is_seen.set(true)).cloned()
-    }
-}
-
-impl Drop for Outcome {
-    fn drop(&mut self) {
-        if let Some(Err(error)) = self.result.get().filter(|_| !self.is_seen.get()) {
-            let report = format!("a background save that nobody waited for has failed: {error}");
-            // Ending the job here would hide the panic, which is the first cause.
-            if thread::panicking() { warn(&report) } else { fail(&report) }
-        }
+        Some(self.result.get()?.as_ref().copied().map_err(|(error, unseen)| {
+            unseen.dismiss();
+            error.clone()
+        }))
     }
 }
 

@@ -1,12 +1,13 @@
 //! The root's hold on a history during a save, and the deletion of its old steps.
 
+use std::fmt::Display;
 use std::fs;
 
 use rankwire_engine::warn;
-use rankwire_store::folder::{Folder, remove_file, remove_if_empty};
+use rankwire_store::folder::{Folder, exists, remove_file, remove_if_empty};
 use rankwire_store::history::{HistoryFolder, Kept, is_bare};
 use rankwire_store::manifest::Manifest;
-use rankwire_store::names::{Generation, LOCK, MANIFEST, NEW_MANIFEST};
+use rankwire_store::names::{LOCK, MANIFEST, NEW_MANIFEST, random};
 use rankwire_store::{Doing, Error};
 
 use crate::lock::FolderLock;
@@ -19,8 +20,9 @@ pub(crate) struct Retention {
     step: u64,
     /// How many checkpoints stay.
     keep: usize,
-    /// The highest number of any generation in the history. Numbers tell the order of its saves.
-    pub(crate) last_number: u64,
+    /// The other steps, with the newest last. As none was committed after this save began, two jobs
+    /// that no lock keeps apart cannot each delete the other's.
+    earlier: Vec<Kept>,
     _lock: FolderLock,
 }
 
@@ -32,10 +34,10 @@ impl Retention {
         let lock = FolderLock::take(history.path())?;
         let survey = history.survey()?;
         if !survey.is_marked {
-            history.mark()?;
+            history.mark(survey.kept.iter().map(|kept| kept.step).collect())?;
         }
-        let last_number = survey.kept.iter().filter_map(|kept| kept.number).max().unwrap_or(0);
-        let retention = Self { history: history.clone(), step, keep, last_number, _lock: lock };
+        let earlier = survey.kept.into_iter().filter(|kept| kept.step != step).collect();
+        let retention = Self { history: history.clone(), step, keep, earlier, _lock: lock };
         survey.vacant.into_iter().for_each(|step| retention.try_to(clear, step));
         Ok(retention)
     }
@@ -44,34 +46,32 @@ impl Retention {
         self.history.of(self.step)
     }
 
-    /// Renames the step's folder, in which no save can begin because of `damage`. A run that has gone
+    /// Renames the step's folder, which a save must not replace for this `reason`. A run that has gone
     /// back to an earlier step comes to this one again, and must get past it.
-    pub(crate) fn set_aside(&self, damage: &Error) -> Result<(), Error> {
-        let (folder, unique) = (self.folder(), Generation::after(self.last_number));
-        let aside = folder.path().with_extension(format!("damaged-before-{unique}"));
+    pub(crate) fn set_aside(&self, reason: &dyn Display) -> Result<(), Error> {
+        let folder = self.folder();
+        let aside = folder.path().with_extension(format!("aside-{:016x}", random()));
         fs::rename(folder.path(), &aside).doing("rename", folder.path())?;
-        warn(&format_args!("step {} is moved to {}: {damage}", self.step, aside.display()));
+        warn(&format_args!("step {} is moved to {}: {reason}", self.step, aside.display()));
         Ok(())
     }
 
-    /// Deletes all but the last checkpoints. This save is committed.
-    pub(crate) fn prune(&self) {
-        let mut kept = match self.history.survey() {
-            Ok(survey) => survey.kept,
-            Err(error) => return warn(&format_args!("old checkpoints stay: {error}")),
-        };
-        kept.retain(|kept| kept.step != self.step);
+    /// Makes this step, which is committed, the newest, and then deletes all but the last ones.
+    pub(crate) fn conclude(&self) -> Result<(), Error> {
+        let steps = self.earlier.iter().map(|kept| kept.step);
+        self.history.mark(steps.chain([self.step]).collect())?;
         let mut places = self.keep - 1;
-        for Kept { step, fault, is_link, .. } in kept.into_iter().rev() {
+        for Kept { step, fault, is_link } in self.earlier.iter().rev() {
             match fault {
                 None if places > 0 => places -= 1,
                 // What a link leads to is the user's.
-                None if is_link => {}
-                None => self.try_to(retire, step),
+                _ if *is_link => {}
+                None => self.try_to(retire, *step),
                 Some(fault) if places == 0 => warn(&format_args!("step {step} stays: {fault}")),
                 Some(_) => {}
             }
         }
+        Ok(())
     }
 
     /// What cannot be deleted only takes up space, and fails no save.
@@ -90,6 +90,9 @@ impl Drop for Retention {
 
 /// Deletes a checkpoint. It stops being one before it loses any file.
 fn retire(folder: &Folder) -> Result<(), Error> {
+    if !exists(folder.path())? {
+        return Ok(());
+    }
     folder.replace_manifest(&Manifest::new(None).to_bytes())?;
     clear(folder)
 }

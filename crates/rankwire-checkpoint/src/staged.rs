@@ -85,7 +85,6 @@ impl Storage for Collector {
         Ok(())
     }
 
-    /// This also makes every rank an aggregator, so that each holds an even share.
     fn has_global_locks(&self) -> bool {
         true
     }

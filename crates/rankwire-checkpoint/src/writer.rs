@@ -63,7 +63,7 @@ impl CheckpointWriter {
         let group = &checked(group);
         let call = Collective::begin(group, "create checkpoint", &format!("{path:?}"))?;
         let folder = call.folder(path)?;
-        let draft = call.on_root(|| Draft::begin(&folder, 0))?;
+        let draft = call.on_root(|| Draft::begin(&folder))?;
         Self::of_draft(&call, folder, draft)
     }
 

@@ -306,3 +306,10 @@ fn a_background_save_that_fails_unseen_fails_the_job(world: &Group) -> Result<()
     drop(start(world, &scratch_dir().join("run"), 1)?);
     Ok(())
 }
+
+#[mpi_test(ranks = 2, should_fail = ["nobody waited for", "No space left"])]
+fn so_does_one_whose_handle_outlives_the_job(world: &Group) -> Result<()> {
+    *WATCHER.lock().unwrap() = Some(Box::new(|_, _| !is_in_background()));
+    let _saving = start(world, &scratch_dir().join("run"), 1)?;
+    std::process::exit(0)
+}

@@ -75,6 +75,8 @@ fn background_saves_hold_one_copy_and_free_it(world: &Group) -> anyhow::Result<(
     let (rank, path) = (world.rank()?, scratch_dir().join("run"));
     let part = Selection::subarray::<f64>(SHAPE, Slicer::along(SHAPE, 1, 2)?.block(rank))?;
     let (grid, rows) = (vec![1.0; part.len()], vec![vec![1_u8; 4096]; 4096]);
+    // SAFETY: no other thread of this rank uses the environment.
+    unsafe { std::env::set_var("RANKWIRE_AGGREGATORS", "1") };
     let start = || {
         let mut save = CheckpointWriter::create(world, &path)?.in_background();
         save.write_array("grid", &part, &grid)?;

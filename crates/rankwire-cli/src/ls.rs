@@ -9,7 +9,7 @@ use rankwire_store::manifest::{Entry, Stored};
 use rankwire_store::snapshot::Snapshot;
 use tabwriter::TabWriter;
 
-use crate::target::{Target, open_step};
+use crate::target::{Target, count_damaged, open_step};
 use crate::text::printable;
 
 /// Says whether every manifest could be read.
@@ -39,7 +39,7 @@ fn entries(saved: &Snapshot, table: &mut impl Write) -> Result<()> {
 
 fn steps(history: &HistoryFolder, kept: &[Kept], table: &mut impl Write) -> Result<bool> {
     writeln!(table, "STEP\tENTRIES\tBYTES\tFOLDER")?;
-    let mut is_whole = true;
+    let mut faults = Vec::new();
     for one in kept {
         let row = match open_step(history, one) {
             Ok(Snapshot { folder, manifest, .. }) => {
@@ -48,13 +48,14 @@ fn steps(history: &HistoryFolder, kept: &[Kept], table: &mut impl Write) -> Resu
                 format!("{entries}\t{}\t{folder}", bytes(manifest.files()))
             }
             Err(error) => {
-                is_whole = false;
+                faults.push(error.clone());
                 format!("?\t?\t{}", printable(error))
             }
         };
         writeln!(table, "{}\t{row}", one.step)?;
     }
-    Ok(is_whole)
+    table.flush()?;
+    Ok(count_damaged(&faults)? == 0)
 }
 
 /// The size of all these files together.

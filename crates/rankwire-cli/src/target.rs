@@ -51,3 +51,9 @@ fn snapshot(folder: Folder) -> Result<Snapshot, Error> {
     let found = folder.manifest()?.and_then(|manifest| Snapshot::new(folder, manifest));
     found.ok_or_else(|| Error::new(ErrorKind::NoCheckpoint, message))
 }
+
+/// How many of the `faults` are damage. If none is, the first is a failure to look.
+pub fn count_damaged(faults: &[Error]) -> Result<usize, Error> {
+    let damaged = faults.iter().filter(|fault| fault.kind() == ErrorKind::Damaged).count();
+    faults.first().filter(|_| damaged == 0).cloned().map_or(Ok(damaged), Err)
+}

@@ -14,7 +14,7 @@ use rankwire_store::snapshot::Snapshot;
 use rankwire_store::source::Source;
 
 use crate::ls::bytes;
-use crate::target::{Target, open_step};
+use crate::target::{Target, count_damaged, open_step};
 use crate::text::printable;
 
 /// Prints a line for each damaged file and one for the whole, and says whether there is no such file.
@@ -30,14 +30,15 @@ pub fn run(path: &Path) -> Result<bool> {
     // The status is the result, so it does not depend on whether anybody reads on.
     let print = |line: String| bar.suspend(|| drop(writeln!(io::stdout(), "{}", printable(line))));
 
-    let mut damaged = 0_usize;
+    let mut all = Vec::new();
     for saved in checkpoints {
-        let faults = saved.map_or_else(|fault| Ok(vec![fault]), |saved| faults(&saved, &bar));
-        let faults = faults.inspect_err(|_| bar.finish_and_clear())?;
-        damaged += faults.len();
-        faults.into_iter().for_each(|fault| print(fault.to_string()));
+        let found =
+            saved.and_then(|saved| faults(&saved, &bar)).unwrap_or_else(|fault| vec![fault]);
+        found.iter().for_each(|fault| print(fault.to_string()));
+        all.extend(found);
     }
     bar.finish_and_clear();
+    let damaged = count_damaged(&all)?;
     print(match damaged {
         0 => format!("{}: all {total} bytes are whole", path.display()),
         1 => format!("{}: 1 file is damaged", path.display()),

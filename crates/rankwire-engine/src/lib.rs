@@ -79,6 +79,7 @@ pub use hosts::Hosts;
 pub use lifecycle::failure::{OrFail, abort_on_panic, fail, fail_with_panic, warn};
 pub use lifecycle::panics::supervise;
 pub use lifecycle::runtime::{finish, start, start_linked};
+pub use lifecycle::unseen::UnseenFailure;
 pub use link::{LinkCall, LinkHandle};
 pub use members::Members;
 pub use number::{Number, Op, Real};

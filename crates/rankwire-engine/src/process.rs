@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::mem::ManuallyDrop;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use rankwire_layout::Shape;
 
@@ -49,6 +49,8 @@ pub(crate) struct Process {
     /// Whether the report of a panic is held back, and the one that is.
     pub(crate) holds_panics: Cell<bool>,
     pub(crate) held_panic: Cell<Option<String>>,
+    /// The reports of background work that has failed, until the program has the error.
+    pub(crate) unseen_failures: RefCell<Vec<Weak<Cell<Option<String>>>>>,
     /// What ends MPI in order if the process exits with status 0.
     pub(crate) at_exit: Cell<Option<Box<dyn FnOnce()>>>,
     pub(crate) exiting: Cell<bool>,
@@ -77,6 +79,7 @@ thread_local! {
             alarm: RefCell::new(None),
             holds_panics: Cell::new(false),
             held_panic: Cell::new(None),
+            unseen_failures: RefCell::new(Vec::new()),
             at_exit: Cell::new(None),
             exiting: Cell::new(false),
         })

@@ -1,7 +1,10 @@
 //! The folder of a history: which checkpoints it keeps, and in which order they were saved.
 
+use std::collections::BTreeMap;
 use std::fs::FileType;
 use std::path::Path;
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, ErrorKind};
 use crate::folder::{self, Folder};
@@ -20,20 +23,27 @@ pub struct Kept {
     pub step: u64,
     /// Why its manifest cannot be read.
     pub fault: Option<Error>,
-    /// The number of its generation, unless nothing tells that any more.
-    pub number: Option<u64>,
     pub is_link: bool,
 }
 
 /// What a history holds.
 #[derive(Debug, Default)]
 pub struct Survey {
-    /// In the order in which they were saved. One whose turn is unknown may be the newest, and is last.
+    /// In the order in which they were saved.
     pub kept: Vec<Kept>,
     /// The steps whose folders hold no checkpoint: it is being saved or deleted, or that was cut short.
     pub vacant: Vec<u64>,
-    /// Whether the folder says that it is a history.
+    /// Whether the folder has the manifest of a history.
     pub is_marked: bool,
+}
+
+/// A history's manifest.
+#[derive(Serialize, Deserialize)]
+struct Mark {
+    format: String,
+    version: u64,
+    /// In the order in which they were saved.
+    steps: Vec<u64>,
 }
 
 impl HistoryFolder {
@@ -46,74 +56,108 @@ impl HistoryFolder {
         self.0.child(&format!("step-{step}"))
     }
 
-    /// Says that the folder is a history, so that no release takes it for a single checkpoint's.
-    pub fn mark(&self) -> Result<(), Error> {
-        let text =
-            format!("{{\n  \"format\": \"{HISTORY_FORMAT}\",\n  \"version\": {VERSION}\n}}\n");
-        self.0.replace_manifest(text.as_bytes())
+    /// Records that the folder is a history, and the order in which its `steps` were saved.
+    pub fn mark(&self, steps: Vec<u64>) -> Result<(), Error> {
+        let mark = Mark { format: HISTORY_FORMAT.into(), version: VERSION, steps };
+        let text = serde_json::to_string_pretty(&mark).expect("all keys are strings");
+        self.0.replace_manifest((text + "\n").as_bytes())
     }
 
-    /// Lists the steps. A folder without a checkpoint is refused if it holds anything else.
+    /// Lists the steps. A folder without a checkpoint is refused if it holds anything else, or has
+    /// had one.
     pub fn survey(&self) -> Result<Survey, Error> {
+        // Another job can commit a step and delete the last between the looks at the two.
+        self.look().or_else(|_| self.look())
+    }
+
+    fn look(&self) -> Result<Survey, Error> {
         self.0.find()?;
-        let mut survey = Survey { is_marked: self.is_marked()?, ..Survey::default() };
-        let mut others = Vec::new();
+        let (mut found, mut vacant, mut others) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (name, kind) in self.0.contents()? {
             match parse_step(&name).filter(|_| !kind.is_file()) {
-                Some(step) => self.examine(step, kind, &mut survey),
+                Some(step) => match self.examine(step, kind) {
+                    Some(kept) => drop(found.insert(step, kept)),
+                    None => vacant.push(step),
+                },
                 None if name == MANIFEST || is_harmless(&name, kind) => {}
                 None => others.push(name),
             }
         }
-        if let Some(other) = others.iter().min().filter(|_| survey.kept.is_empty()) {
-            return Err(Error::invalid(format_args!(
-                "{} has no checkpoint of a history, but it holds {other:?}: check the path, as a \
-                 first run needs a folder that is new or empty",
-                self.path().display()
-            )));
+        // Read last, so that it names any step for which another has been deleted meanwhile.
+        let order = self.order()?;
+        if found.is_empty() {
+            let path = self.path().display();
+            if let Some([.., newest]) = order.as_deref() {
+                let message = format!(
+                    "{path} has lost its checkpoints, of which step {newest} was the newest: put \
+                     them back, or remove the folder to start again"
+                );
+                return Err(Error::new(ErrorKind::Damaged, message));
+            }
+            // A save marks the folder before it makes a step's.
+            others.extend(
+                vacant.iter().filter(|_| order.is_none()).map(|step| format!("step-{step}")),
+            );
+            if let Some(other) = others.iter().min() {
+                return Err(Error::invalid(format_args!(
+                    "{path} has no checkpoint of a history, but it holds {other:?}: check the path, \
+                     as a first run needs a folder that is new or empty"
+                )));
+            }
         }
-        survey.kept.sort_unstable_by_key(|kept| (kept.number.unwrap_or(u64::MAX), kept.step));
-        Ok(survey)
+        let is_marked = order.is_some();
+        Ok(Survey { kept: in_order(found, order.unwrap_or_default()), vacant, is_marked })
     }
 
-    fn is_marked(&self) -> Result<bool, Error> {
+    /// The steps that the manifest lists, if there is one.
+    fn order(&self) -> Result<Option<Vec<u64>>, Error> {
         let path = self.path().join(MANIFEST);
-        let Some(bytes) = folder::read(&path)? else { return Ok(false) };
-        let preamble = serde_json::from_slice::<Preamble>(&bytes).ok();
-        match preamble.as_ref().map(|found| (&*found.format, found.version)) {
-            Some((HISTORY_FORMAT, VERSION)) => Ok(true),
-            Some((HISTORY_FORMAT, later)) if later > VERSION => Err(Error::new(
+        let Some(bytes) = folder::read(&path)? else { return Ok(None) };
+        let damaged = || {
+            let problem = "it is not that of a history; if step-* folders lie beside it, delete it, \
+                           and the highest step counts as the newest";
+            Error::damaged(&path, problem)
+        };
+        let Preamble { format, version } = serde_json::from_slice(&bytes).map_err(|_| damaged())?;
+        match (&*format, version) {
+            (HISTORY_FORMAT, VERSION) => serde_json::from_slice(&bytes)
+                .map(|mark: Mark| Some(mark.steps))
+                .map_err(|_| damaged()),
+            (HISTORY_FORMAT, later) if later > VERSION => Err(Error::new(
                 ErrorKind::UnknownVersion,
                 format_args!(
                     "{}: it is of version {later} of the format, and this release reads version {VERSION}",
                     path.display()
                 ),
             )),
-            Some((FORMAT, _)) => Err(Error::invalid(format_args!(
+            (FORMAT, _) => Err(Error::invalid(format_args!(
                 "{} holds a single checkpoint, and no history: open it with `Checkpoint`, or move \
                  it into a new folder under a name such as step-100",
                 self.path().display()
             ))),
-            _ => Err(Error::damaged(
-                &path,
-                "it is not the mark of a history; if step-* folders lie beside it, delete it",
-            )),
+            _ => Err(damaged()),
         }
     }
 
-    fn examine(&self, step: u64, kind: FileType, survey: &mut Survey) {
+    /// What the folder of `step` holds, unless it is vacant.
+    fn examine(&self, step: u64, kind: FileType) -> Option<Kept> {
         let folder = self.of(step);
         // A save or a deletion can come between the looks at the manifest and at the rest.
-        let (number, fault) = match generation_in(&folder).or_else(|_| generation_in(&folder)) {
-            Ok(None) => return survey.vacant.push(step),
-            Ok(Some(generation)) => (Some(generation.number()), None),
-            Err(fault) => {
-                let generations = folder.generations().unwrap_or_default();
-                (generations.into_iter().map(Generation::number).max(), Some(fault))
-            }
-        };
-        survey.kept.push(Kept { step, fault, number, is_link: kind.is_symlink() });
+        let generation = generation_in(&folder).or_else(|_| generation_in(&folder)).transpose()?;
+        Some(Kept { step, fault: generation.err(), is_link: kind.is_symlink() })
     }
+}
+
+/// The steps in the `order` of their saves. One that is not listed goes before the first higher one.
+fn in_order(mut found: BTreeMap<u64, Kept>, order: Vec<u64>) -> Vec<Kept> {
+    let listed: Vec<Kept> = order.iter().filter_map(|step| found.remove(step)).collect();
+    let (mut unlisted, mut all) = (found.into_values().peekable(), Vec::new());
+    for kept in listed {
+        all.extend(std::iter::from_fn(|| unlisted.next_if(|other| other.step < kept.step)));
+        all.push(kept);
+    }
+    all.extend(unlisted);
+    all
 }
 
 /// The generation that a step's manifest names. A manifest is the first that its folder gets, and

@@ -25,14 +25,9 @@ pub struct Generation {
 }
 
 impl Generation {
-    /// A new one, whose number follows `previous`. Before the first save, that is 0.
-    pub fn after(previous: u64) -> Self {
-        let random = RandomState::new().hash_one(SystemTime::now());
-        Self { number: previous.saturating_add(1), random }
-    }
-
-    pub fn number(self) -> u64 {
-        self.number
+    pub fn after(previous: Option<Self>) -> Self {
+        let number = previous.map_or(1, |previous| previous.number.saturating_add(1));
+        Self { number, random: random() }
     }
 
     /// Takes only the spelling that a generation prints as.
@@ -41,6 +36,11 @@ impl Generation {
         let (number, random) = (number.parse().ok()?, u64::from_str_radix(random, 16).ok()?);
         Some(Self { number, random }).filter(|parsed| parsed.to_string() == name)
     }
+}
+
+/// A number that keeps a name apart from all others.
+pub fn random() -> u64 {
+    RandomState::new().hash_one(SystemTime::now())
 }
 
 impl fmt::Display for Generation {

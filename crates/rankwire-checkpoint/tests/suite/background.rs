@@ -78,9 +78,7 @@ fn its_files_are_those_of_a_blocking_save(world: &Group) -> Result<()> {
 
 #[mpi_test(ranks = 3)]
 fn so_they_are_without_sieving_and_with_domains_that_cut_elements(world: &Group) -> Result<()> {
-    for (name, value) in
-        [("RANKWIRE_WRITE_MODE", "never"), ("RANKWIRE_STRIPE", "7"), ("RANKWIRE_AGGREGATORS", "2")]
-    {
+    for (name, value) in [("RANKWIRE_WRITE_MODE", "never"), ("RANKWIRE_STRIPE", "7")] {
         // SAFETY: no other thread of this rank uses the environment.
         unsafe { std::env::set_var(name, value) };
     }

@@ -1,6 +1,7 @@
 //! Histories: what they keep, what they open, and what they take for a first run.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use anyhow::Result;
@@ -103,8 +104,12 @@ fn damage_to_the_newest_is_an_error_or_on_request_a_warning(world: &Group) -> Re
     spoil("step-3")?;
     let (step, newest) = history.open_newest()?.unwrap();
     assert_eq!(step, 3);
-    refused(world, newest.verify(), Damaged, &["step-3", "rho.npy"]);
-    assert_eq!(step_of(history.open_newest_intact()?)?, Some(2));
+    let (part, due) = sample::density(world, 2)?;
+    let mut grid = vec![-1.0; due.len()];
+    refused(world, newest.read_array("rho", &part, &mut grid), Damaged, &["step-3", "rho.npy"]);
+    let (step, intact) = history.open_newest_intact()?.unwrap();
+    intact.read_array("rho", &part, &mut grid)?;
+    assert!(step == 2 && grid == due);
 
     on_root(world, || flip_a_bit(&path.join("step-2/manifest.json")))?;
     assert_eq!(step_of(history.open_newest_intact()?)?, Some(1));
@@ -140,7 +145,7 @@ fn a_step_without_its_manifest_is_damaged_and_a_later_save_gets_past_it(
         save(world, &history, &[2])?;
         assert_eq!(step_of(history.open_newest()?)?, Some(2));
         on_root(world, || {
-            let is_aside = listing(&path)?.iter().any(|name| name.starts_with("step-2.damaged"));
+            let is_aside = listing(&path)?.iter().any(|name| name.starts_with("step-2.aside"));
             assert_eq!(is_aside, number < 2, "what a purge has left is not worth keeping");
             Ok(())
         })?;
@@ -178,14 +183,55 @@ fn a_folder_that_holds_something_else_is_no_first_run(world: &Group) -> Result<(
 }
 
 #[mpi_test(ranks = 2)]
-fn a_single_checkpoint_becomes_a_step_by_being_moved(world: &Group) -> Result<()> {
+fn a_history_that_has_lost_its_steps_is_no_first_run(world: &Group) -> Result<()> {
+    let path = scratch("run");
+    save(world, &History::new(world, &path)?, &[7])?;
+    on_root(world, || Ok(fs::remove_dir_all(path.join("step-7"))?))?;
+    refused(world, History::new(world, &path), Damaged, &["has lost", "step 7"]);
+    // So a copy looks that was cut short.
+    on_root(world, || {
+        Ok(fs::remove_file(path.join("manifest.json")).and(fs::create_dir(path.join("step-7")))?)
+    })?;
+    refused(world, History::new(world, &path), InvalidCall, &["step-7"]);
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn checkpoints_that_are_moved_in_take_their_places_by_their_steps(world: &Group) -> Result<()> {
     let (single, path) = (scratch("single"), scratch("history"));
-    (5..=7).try_for_each(|step| sample::save(world, &single, step))?;
-    on_root(world, || Ok(fs::create_dir(&path).and(fs::rename(&single, path.join("step-7")))?))?;
+    let move_in = |saves: u64, step: u64| {
+        (0..saves).try_for_each(|_| sample::save(world, &single, step))?;
+        let folder = path.join(format!("step-{step}"));
+        on_root(world, || Ok(fs::create_dir_all(&path).and(fs::rename(&single, folder))?))
+    };
+    move_in(3, 10).and_then(|()| move_in(1, 20))?;
     let history = History::new(world, &path)?;
-    assert_eq!(step_of(history.open_newest()?)?, Some(7));
-    save(world, &history, &[8])?;
-    assert_eq!(history.steps()?, [7, 8]);
+    assert_eq!(step_of(history.open_newest()?)?, Some(20));
+    save(world, &history, &[30])?;
+    move_in(1, 15).and_then(|()| move_in(1, 40))?;
+    // An old step that cannot be read is in no restart's way.
+    on_root(world, || Ok(symlink("/not/mounted", path.join("step-5"))?))?;
+    assert_eq!(history.steps()?, [5, 10, 15, 20, 30, 40]);
+    assert_eq!(step_of(history.open_newest()?)?, Some(40));
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn two_jobs_that_no_lock_keeps_apart_do_not_delete_each_others_steps(world: &Group) -> Result<()> {
+    let path = scratch("run");
+    let history = History::new(world, &path)?.keep_last(1);
+    save(world, &history, &[1])?;
+    let mut slow = history.create(2)?;
+    sample::fill(world, &mut slow, 2)?;
+    on_root(world, || {
+        // The other job has begun at the same moment, and has not seen this one's folder.
+        fs::remove_file(path.join("rankwire.lock"))?;
+        Ok(fs::rename(path.join("step-2"), scratch("hidden"))?)
+    })?;
+    save(world, &history, &[3])?;
+    on_root(world, || Ok(fs::rename(scratch("hidden"), path.join("step-2"))?))?;
+    slow.commit()?;
+    assert_eq!(history.steps()?, [2, 3]);
     Ok(())
 }
 
@@ -197,13 +243,19 @@ fn deleting_a_step_spares_what_is_the_users_and_tells_its_readers(world: &Group)
     on_root(world, || {
         fs::write(path.join("step-1/notes.txt"), "mine")?;
         fs::rename(path.join("step-2"), &archive)?;
-        Ok(std::os::unix::fs::symlink(&archive, path.join("step-2"))?)
+        Ok(symlink(&archive, path.join("step-2"))?)
     })?;
     let opened = history.open(3)?;
     save(world, &history.clone().keep_last(1), &[4, 5])?;
     assert_eq!(history.steps()?, [2, 5]);
     refused(world, opened.read_value::<u64>("step"), Replaced, &["step-3", "deleted"]);
-    assert_eq!(sample::check(world, &archive)?, 2);
+    let mut again = history.create(2)?;
+    sample::fill(world, &mut again, 9)?;
+    again.commit()?;
+    assert_eq!(
+        (sample::check(world, &archive)?, sample::check(world, &path.join("step-2"))?),
+        (2, 9)
+    );
     on_root(world, || {
         assert_eq!(listing(&path.join("step-1"))?, ["manifest.json", "notes.txt", "rankwire.lock"]);
         Ok(())

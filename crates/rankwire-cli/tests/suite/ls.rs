@@ -45,7 +45,7 @@ fn a_history_is_listed_by_its_steps_with_or_without_its_mark() {
             outcome.status == 1 && rows[2][3].contains("manifest.json is damaged"),
             "{outcome:?}"
         );
-        let mark = "{\n  \"format\": \"rankwire-history\",\n  \"version\": 1\n}\n";
+        let mark = r#"{"format": "rankwire-history", "version": 1, "steps": [1, 3, 20]}"#;
         fs::write(folder.path().join("manifest.json"), mark).unwrap();
     }
 }

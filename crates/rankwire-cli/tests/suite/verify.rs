@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{GENERATION, PROGRAM, copies, rankwire};
+use crate::support::{GENERATION, PROGRAM, copies, rankwire, rewrite_manifest};
 
 fn files(path: &Path) -> Vec<PathBuf> {
     let inner = fs::read_dir(path.join(GENERATION)).unwrap().map(|entry| entry.unwrap().path());
@@ -57,6 +57,17 @@ fn every_damaged_file_of_a_history_is_named() {
         lost.iter().all(|name| outcome.out.contains(&format!("{name} is missing"))),
         "{outcome:?}"
     );
+}
+
+#[test]
+fn a_step_that_cannot_be_checked_is_not_called_damaged() {
+    let (folder, step) = copies(&["step-1", "step-2"]);
+    rewrite_manifest(&step, "\"version\": 1", "\"version\": 2");
+    for command in ["verify", "ls"] {
+        let outcome = rankwire(command, folder.path(), &[]);
+        assert!(outcome.status == 2 && outcome.errors.contains("version 2"), "{outcome:?}");
+        assert!(!outcome.out.contains("damaged") && !outcome.out.contains("whole"), "{outcome:?}");
+    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ use super::state::Channel;
 use crate::error::ErrorKind;
 use crate::ffi::library;
 use crate::lifecycle::failure::{self, OrFail};
+use crate::lifecycle::unseen;
 use crate::process;
 use crate::progress::scheduler::{Priority, Task};
 use crate::progress::stall::StallLimits;
@@ -105,6 +106,7 @@ fn close_all(mismatch: impl Fn() -> Option<ErrorKind>) -> Result<(), ErrorKind> 
             Some(kind) => Some(Err(kind)),
             None => process.scheduler.is_empty().then_some(Ok(())),
         })?;
+        unseen::fail_if_any();
         let by_members = std::mem::take(&mut process.pool.borrow_mut().by_members);
         by_members.values().flatten().try_for_each(|pair| {
             process.pool.borrow_mut().claim(pair);

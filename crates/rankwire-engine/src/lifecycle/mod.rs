@@ -5,3 +5,4 @@ mod launcher;
 pub(crate) mod panic_notes;
 pub(crate) mod panics;
 pub(crate) mod runtime;
+pub(crate) mod unseen;

@@ -15,6 +15,7 @@ use rankwire_checkpoint::{Checkpoint, CheckpointWriter, PendingSave};
 
 /// It has 64 bytes, in memory and encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
+#[rankwire(crate = rankwire_checkpoint)]
 struct Particle {
     id: u64,
     position: [f64; 3],

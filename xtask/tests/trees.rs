@@ -1,4 +1,4 @@
-//! Small crates have small trees of dependencies.
+//! Small crates have small trees of dependencies, and so has `cargo bench`.
 
 use std::collections::BTreeSet;
 use std::process::Command;
@@ -30,5 +30,25 @@ fn no_tree_outgrows_its_limit() {
         let crates = third_party(package);
         let count = crates.len();
         assert!(count <= limit, "{package} builds {count} crates, over {limit}: {crates:?}");
+    }
+}
+
+/// A test harness would refuse criterion's options, and most of them would need MPI to be built.
+#[test]
+fn cargo_bench_builds_only_the_criterion_benchmarks() {
+    // Only this unstable output tells which targets cargo would choose, without building them.
+    let mut bench = Command::new(env!("CARGO"));
+    bench.args(["bench", "--locked", "--workspace", "--unit-graph", "-Zunstable-options"]);
+    let output = bench.env("RUSTC_BOOTSTRAP", "1").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let graph: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let units = graph["units"].as_array().unwrap();
+    let name = |unit: &serde_json::Value| unit["target"]["name"].as_str().unwrap().to_owned();
+
+    let roots = graph["roots"].as_array().unwrap().iter();
+    let roots: Vec<_> = roots.map(|root| name(&units[root.as_u64().unwrap() as usize])).collect();
+    assert_eq!(roots, ["without_mpi"], "the others need `bench = false` in their manifests");
+    for unit in units.iter().map(name) {
+        assert!(!["mpi_sys", "hdf5_metno_sys"].contains(&unit.as_str()), "it builds {unit}");
     }
 }

@@ -43,6 +43,7 @@ pub(crate) fn write<T: Element>(
         let mut file = SharedFile::create(call.group, sink.path()).map_err(of_file)?;
         // The commit syncs the folder once for all files.
         file.skip_name_sync();
+        file.expect_sync();
         let written = file.write_npy_all(selection, data);
         // Also after a failure, or one that the server reports late would end the job at the drop.
         written.and(file.sync()).map_err(of_file)?;

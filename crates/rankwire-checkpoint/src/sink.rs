@@ -122,6 +122,7 @@ fn open(path: &Path) -> Result<SievedFile, Error> {
     let mut file = opened.map_err(of_sieve)?;
     // The commit syncs the folder once for all files.
     file.skip_name_sync();
+    file.expect_sync();
     Ok(file)
 }
 

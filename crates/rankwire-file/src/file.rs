@@ -197,6 +197,12 @@ impl SharedFile {
         self.file.skip_name_sync();
     }
 
+    /// Records that the caller will sync all that it writes.
+    #[doc(hidden)]
+    pub fn expect_sync(&mut self) {
+        self.file.expect_sync();
+    }
+
     /// The file's private copy of its group.
     #[doc(hidden)]
     pub fn group(&self) -> &Group {

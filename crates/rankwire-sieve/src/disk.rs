@@ -18,6 +18,9 @@ use crate::file_system::FileSystem;
 use crate::names::{check_links, refresh_names, sync_if_possible, sync_name};
 use crate::storage::{Lock, Storage};
 
+/// A write of this size fills whole requests to a disk.
+const LARGE_WRITE: usize = 256 << 10;
+
 /// What the system said about a file when it was opened.
 #[derive(Clone, Debug)]
 pub struct Opened {
@@ -37,6 +40,8 @@ pub(crate) struct Disk {
     has_unsynced_writes: bool,
     /// Whether the next sync is to make the file's name durable.
     pub(crate) syncs_name: bool,
+    /// Whether a sync is sure to follow, so that large writes may start for the disk at once.
+    pub(crate) expects_sync: bool,
 }
 
 impl Disk {
@@ -58,7 +63,8 @@ impl Disk {
         // Whoever has created the file may never sync it, so an older name is synced too.
         let syncs_name = metadata.is_file() && flags & OFlags::RWMODE != OFlags::RDONLY;
         let opened = Opened { file_system: FileSystem::of(&file), metadata };
-        Ok(Self { file, flags, path: path.into(), opened, has_unsynced_writes: false, syncs_name })
+        let (path, has_unsynced_writes, expects_sync) = (path.into(), false, false);
+        Ok(Self { file, flags, path, opened, has_unsynced_writes, syncs_name, expects_sync })
     }
 
     pub(crate) fn is_readable(&self) -> bool {
@@ -139,6 +145,19 @@ impl Disk {
         if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
+    /// Has the disk work while the writers of the file take turns at its inode. A failure is left for
+    /// the sync to report.
+    #[allow(unsafe_code)]
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    fn start_write_back(&self, offset: u64, len: usize) {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the descriptor is open, and the call touches no memory.
+        unsafe {
+            let flags = libc::SYNC_FILE_RANGE_WRITE;
+            libc::sync_file_range(self.file.as_raw_fd(), offset as i64, len as i64, flags);
+        }
+    }
+
     /// Runs a lock command, and returns the kind of lock that it left in the record.
     #[allow(unsafe_code)]
     fn control(&self, command: c_int, kind: c_short, range: Range<u64>) -> io::Result<c_short> {
@@ -171,7 +190,11 @@ impl Storage for Disk {
 
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<usize> {
         self.has_unsynced_writes = true;
-        Ok(rustix::io::pwrite(&self.file, bytes, offset)?)
+        let len = rustix::io::pwrite(&self.file, bytes, offset)?;
+        if self.expects_sync && len >= LARGE_WRITE && self.opened.file_system == FileSystem::Local {
+            self.start_write_back(offset, len);
+        }
+        Ok(len)
     }
 
     fn lock(&mut self, range: Range<u64>, kind: Lock) -> io::Result<()> {

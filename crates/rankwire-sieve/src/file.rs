@@ -280,6 +280,12 @@ impl SievedFile {
         self.handle.disk().into_iter().for_each(|disk| disk.syncs_name = false);
     }
 
+    /// Records that the caller will sync all that it writes.
+    #[doc(hidden)]
+    pub fn expect_sync(&mut self) {
+        self.handle.disk().into_iter().for_each(|disk| disk.expects_sync = true);
+    }
+
     /// Closes the file, and returns the error that dropping it could not.
     #[doc(hidden)]
     pub fn settle_and_close(mut self) -> Result<(), Error> {

@@ -24,8 +24,7 @@ use crate::transfer::endpoint::Endpoint;
 ///
 /// # Threads
 ///
-/// A handle stays on the thread that started MPI. Elsewhere, the compiler says that an `Rc` within it
-/// "cannot be sent" or "cannot be shared between threads safely":
+/// A handle stays on the thread that started MPI. It is neither `Send` nor `Sync`:
 ///
 /// ```compile_fail,E0277
 /// fn elsewhere(post: rankwire_dispatch::Dispatcher) {

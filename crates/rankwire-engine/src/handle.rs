@@ -22,6 +22,8 @@ pub struct Handle {
     pub(crate) mode: Checking,
 }
 
+crate::stays_on_mpi_thread!(Handle);
+
 /// What a collective does before its MPI call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Checking {

@@ -102,6 +102,7 @@ pub use protocol::type_code::TypeCode;
 pub use ragged::Ragged;
 pub use rank_list::RankList;
 pub use table::HostTable;
+pub use threads::diagnostic::LeavesMpiThread;
 pub use threads::queue::JobQueue;
 pub use threads::reply::Reply;
 pub use threads::serve::Server;

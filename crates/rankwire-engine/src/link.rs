@@ -29,6 +29,8 @@ pub struct LinkHandle {
     tag_bound: u32,
 }
 
+crate::stays_on_mpi_thread!(LinkHandle);
+
 impl LinkHandle {
     pub(crate) fn new(name: &str, parent: Parent) -> Result<Self, ErrorKind> {
         Ok(Self { name: name.into(), parent, tag_bound: library::tag_bound()? })

@@ -20,6 +20,8 @@ use crate::directory::Routes;
 /// Every member makes the same exchanges in the same order, and waits only for the ranks that it
 /// shares ids with. Once an exchange has run, another of its kind allocates nothing.
 ///
+/// It stays on the thread that started MPI, [as a group does](Group#threads).
+///
 /// ```no_run
 /// # use rankwire_exchange::{Ghosts, group::{Group, Op}};
 /// # fn solve(world: &Group, owned: &[u64], halo: &[u64]) -> anyhow::Result<()> {

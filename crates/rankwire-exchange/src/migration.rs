@@ -16,6 +16,8 @@ use rankwire_layout::{Element, Layout, zeroed};
 /// there. So all columns stay in step. For a vector of whole structs, `Dispatcher::redistribute`
 /// does the same in one call.
 ///
+/// It stays on the thread that started MPI, [as a group does](Group#threads).
+///
 /// ```no_run
 /// # use rankwire_exchange::{Migration, group::Group};
 /// # fn step(world: &Group, x: &mut Vec<f64>, velocity: &mut Vec<[f32; 3]>) -> anyhow::Result<()> {

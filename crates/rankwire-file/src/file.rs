@@ -31,6 +31,11 @@ use crate::survey::Survey;
 /// All reads but those of `.npy` arrays stop at the end of the file without an error, leave the
 /// rest of the memory as it is, and report the shortfall in
 /// [`Stats::missing_bytes`](crate::Stats::missing_bytes).
+///
+/// # Threads
+///
+/// A file stays on the thread that started MPI, [as a group does](Group#threads). For independent
+/// reads and writes on other threads, open a [`SievedFile`] on each.
 #[derive(Debug)]
 pub struct SharedFile {
     pub(crate) group: Group,

@@ -16,8 +16,7 @@ use rankwire_engine::{Error, ErrorKind, Handle, Members, RankList};
 ///
 /// # Threads
 ///
-/// A handle stays on the thread that started MPI. Elsewhere, the compiler says that an `Rc` within it
-/// "cannot be sent" or "cannot be shared between threads safely":
+/// A handle stays on the thread that started MPI. It is neither `Send` nor `Sync`:
 ///
 /// ```compile_fail,E0277
 /// fn elsewhere(world: rankwire_group::Group) {
@@ -36,6 +35,7 @@ use rankwire_engine::{Error, ErrorKind, Handle, Members, RankList};
 /// | Send and receive on other threads | Make a `Dispatcher` of `rankwire-dispatch`. Its `serve` gives a `SharedDispatcher`, which any thread may use |
 /// | Keep pending messages moving while threads compute | Start the threads within [`serve`](Self::serve) |
 /// | Know the rank or the size there | Copy the numbers out first |
+/// | Fill ghost cells or write a file that threads work on | Lend them slices of the array, and make the call on this thread |
 /// | Reduce what threads have computed | Join them, and call the collective on this thread |
 ///
 /// # Errors

@@ -17,6 +17,8 @@ use rankwire_layout::Element;
 /// [watchdog](crate::Group::set_stall_report). Unlike a group, a link cannot tell that a message has
 /// another type of a fitting size, or that its peer has finished.
 ///
+/// It stays on the thread that started MPI, [as a group does](crate::Group#threads).
+///
 /// # Errors
 ///
 /// Besides those that a method lists: a rank or a tag is out of range, the peer is this rank itself,

@@ -24,6 +24,8 @@ use crate::transfer::Place;
 /// data. All get the same error, and after one for a bad argument the file is as it was. Objects are
 /// named by their path from the root, such as `fields/rho`. The root itself is `/`.
 ///
+/// It stays on the thread that started MPI, [as a group does](Group#threads).
+///
 /// ```no_run
 /// # use rankwire_hdf5::{Hdf5File, group::Group, layout::Selection};
 /// # fn example(world: &Group, part: &Selection, grid: &mut [f64]) -> anyhow::Result<()> {

@@ -4,10 +4,13 @@
 //! `Send` and `Sync` are pinned both ways, as a type that lacks them keeps MPI on one thread.
 //! The other three may be gained, but not lost.
 
+use std::fs;
 use std::marker::{PhantomData, PhantomPinned};
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::process::Command;
 use std::rc::Rc;
 
+use anyhow::Context;
 use rankwire::{checkpoint, codec, datatype, dispatch, file, format, group, layout, report, sieve};
 
 struct Probe<T>(PhantomData<T>);
@@ -181,4 +184,39 @@ fn iterators_without_a_name() {
     assert_eq!(traits_of!(returned_by(group::Ragged::<f64>::iter)), ALL);
     assert_eq!(traits_of!(returned_by(layout::Block::ranges)), ALL);
     assert_eq!(traits_of!(returned_by(report::Summary::by_rank)), ALL);
+}
+
+/// What the compiler says to `program`, given the newest build of this crate beside the test.
+fn compiler_errors(program: &str) -> anyhow::Result<String> {
+    let (test, folder) = (std::env::current_exe()?, tempfile::tempdir()?);
+    let builds = test.parent().context("the test is in no folder")?;
+    let is_ours = |name: &str| name.starts_with("librankwire-") && name.ends_with(".rlib");
+    let library = (fs::read_dir(builds)?.flatten())
+        .filter(|file| file.file_name().to_str().is_some_and(is_ours))
+        .max_by_key(|file| file.metadata().and_then(|it| it.modified()).ok())
+        .context("rankwire is not beside the test")?;
+    fs::write(folder.path().join("user.rs"), program)?;
+    let output = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()))
+        .args(["--edition=2024", "--crate-type=lib", "--emit=metadata"])
+        .arg(format!("-Ldependency={}", builds.display()))
+        .arg(format!("--extern=rankwire={}", library.path().display()))
+        .arg(format!("--out-dir={}", folder.path().display()))
+        .arg(folder.path().join("user.rs"))
+        .output()?;
+    Ok(String::from_utf8(output.stderr)?)
+}
+
+#[test]
+fn a_handle_on_another_thread_is_an_error_that_names_the_remedy() -> anyhow::Result<()> {
+    let handles =
+        ["Group", "Dispatcher", "Halo<f64>", "Ghosts", "SharedFile", "Checkpoint", "group::Link"];
+    for (handle, bound) in handles.iter().flat_map(|it| [(it, "Send"), (it, "Sync")]) {
+        let errors = compiler_errors(&format!(
+            "use rankwire::{{prelude::*, *}};
+             fn spawn(_: impl {bound}) {{}}
+             pub fn user(handle: {handle}) {{ spawn(handle) }}"
+        ))?;
+        assert!(errors.contains("that `Dispatcher::serve` gives"), "{handle}: {bound}\n{errors}");
+    }
+    Ok(())
 }

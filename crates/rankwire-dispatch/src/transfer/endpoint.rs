@@ -20,6 +20,8 @@ pub(crate) struct Endpoint {
     pub(crate) receives: Rc<Receives>,
 }
 
+rankwire_engine::stays_on_mpi_thread!(Endpoint);
+
 impl Endpoint {
     /// An endpoint that holds no send back, as collectives need.
     pub(crate) fn on(group: Handle, options: &Options, tally: Rc<Tally>) -> Result<Self, Error> {

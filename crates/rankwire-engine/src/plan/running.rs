@@ -41,6 +41,8 @@ pub struct Plan {
     pub(super) spare: RefCell<Vec<Vec<u8>>>,
 }
 
+crate::stays_on_mpi_thread!(Plan);
+
 impl Plan {
     /// `typed` is `pattern` for `element`, for which all memory is allocated now.
     pub(super) fn new(

@@ -26,6 +26,8 @@ pub use self::options::RemapOptions;
 /// elements with. A blocking run allocates nothing, and moves its data through buffers of
 /// [bounded size](RemapOptions::with_buffer_size).
 ///
+/// It stays on the thread that started MPI, [as a group does](Group#threads).
+///
 /// ```no_run
 /// # use rankwire_exchange::{Remap, RemapOptions, group::Group, layout::{Selection, Slicer}};
 /// # fn transform(world: &Group) -> anyhow::Result<()> {

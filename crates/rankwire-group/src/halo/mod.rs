@@ -37,6 +37,11 @@ use crate::group::Group;
 /// # Ok(()) }
 /// ```
 ///
+/// # Threads
+///
+/// A halo stays on the thread that started MPI, [as a group does](Group#threads). Exchange there, and
+/// lend the threads slices of the grid. They can work on it between [`start`](Self::start) and `wait`.
+///
 /// # Errors
 ///
 /// An exchange fails before it sends anything if a grid is not the block with its ghost cells. It
@@ -138,7 +143,7 @@ impl<T: Element> Halo<T> {
 
 impl<T: Number> Halo<T> {
     /// Combines each cell of the block with all ghost cells that are copies of it, on any rank. The
-    /// ghost cells keep their values.
+    /// ghost cells keep their values, so clear them before the next deposit.
     ///
     /// A cell's own value comes first, and then the others in the order of their ranks, so the
     /// result repeats exactly on the same blocks.

@@ -19,6 +19,8 @@ use crate::store::Mode;
 /// field is a NetCDF-4 variable with time as its first dimension, so
 /// [`Hdf5File::read_record_all`](crate::Hdf5File::read_record_all) reads it back.
 ///
+/// It stays on the thread that started MPI, [as a group does](Group#threads).
+///
 /// A kill at any moment loses no [finished](Step::finish) step. A restart goes on like this:
 ///
 /// ```no_run

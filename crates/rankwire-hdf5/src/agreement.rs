@@ -26,7 +26,7 @@ pub(crate) fn on_root<T: Encode + Decode>(
     name: &'static str,
     work: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    let invalid = |cause| ErrorKind::Invalid.because(cause);
+    let invalid = |cause| ErrorKind::InvalidArgument.because(cause);
     let encoded = (group.rank()? == ROOT).then(|| to_bytes(&work()?).map_err(invalid));
     let mut bytes = agree(group, name, "", encoded.transpose())?.unwrap_or_default();
     group.broadcast_vec(ROOT, &mut bytes)?;

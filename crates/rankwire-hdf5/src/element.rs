@@ -90,7 +90,7 @@ impl Values {
     /// skip fields without a word.
     pub(crate) fn check_fits(&self, item: &Shape) -> Result<()> {
         self.loss("", &Self::of(item)).map_or(Ok(()), |loss| {
-            Err(ErrorKind::Type
+            Err(ErrorKind::WrongType
                 .because(format_args!("it holds {self}, but is read as {item}: {loss}")))
         })
     }

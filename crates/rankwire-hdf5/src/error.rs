@@ -36,13 +36,13 @@ pub enum ErrorKind {
     /// The dataset needs a filter that is missing, or is stored in a way that cannot be written.
     Unsupported,
     /// The element types do not match.
-    Type,
+    WrongType,
     /// The shapes do not match.
-    Shape,
+    WrongShape,
     /// The selections leave holes or overlap, and there is no fill value.
     Coverage,
     /// A name, a time or another argument cannot be used.
-    Invalid,
+    InvalidArgument,
     /// The members made different calls, or this rank cannot use the group.
     Group,
     /// The HDF5 library was built for another MPI, or is too old.
@@ -58,10 +58,10 @@ impl ErrorKind {
         Self::Busy,
         Self::Format,
         Self::Unsupported,
-        Self::Type,
-        Self::Shape,
+        Self::WrongType,
+        Self::WrongShape,
         Self::Coverage,
-        Self::Invalid,
+        Self::InvalidArgument,
         Self::Group,
         Self::Library,
     ];
@@ -114,22 +114,24 @@ impl From<group::Error> for Error {
 
 impl From<layout::Error> for Error {
     fn from(error: layout::Error) -> Self {
-        ErrorKind::Invalid.because(error)
+        ErrorKind::InvalidArgument.because(error)
     }
 }
 
+#[doc(hidden)]
 impl From<file::Error> for Error {
     fn from(error: file::Error) -> Self {
         let kind = match (&error, error.io_kind()) {
             (_, Some(kind)) => ErrorKind::of_io(kind),
             (file::Error::Group(_), _) => ErrorKind::Group,
             (file::Error::Coverage { .. }, _) => ErrorKind::Coverage,
-            _ => ErrorKind::Invalid,
+            _ => ErrorKind::InvalidArgument,
         };
         kind.because(error)
     }
 }
 
+#[doc(hidden)]
 impl From<journal::Error> for Error {
     fn from(error: journal::Error) -> Self {
         let kind = match error {

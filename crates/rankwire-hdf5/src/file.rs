@@ -242,7 +242,12 @@ impl Hdf5File {
     pub fn attribute_text(&mut self, path: &str, name: &str) -> Result<String> {
         self.ask("attribute_text", path, &format!("{name:?}"), |root| {
             let texts = path::get(root, path)?.texts(name)?;
-            require!(texts.len() <= 1, Shape, "attribute {name:?} holds {} texts", texts.len());
+            require!(
+                texts.len() <= 1,
+                WrongShape,
+                "attribute {name:?} holds {} texts",
+                texts.len()
+            );
             Ok(texts.concat())
         })
     }
@@ -323,4 +328,15 @@ impl Hdf5File {
 
 fn hash(bytes: &[u8]) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(bytes)
+}
+
+/// Takes back the commit that a kill has interrupted, so that other programs can open the file.
+/// Returns whether there was such a commit. Not collective, and MPI need not be running.
+///
+/// # Errors
+///
+/// If the file is missing or cannot be written, its writer is still running, or its journal is of
+/// another file or a later release.
+pub fn repair(path: impl AsRef<Path>) -> Result<bool> {
+    Ok(rankwire_journal::repair(path)?)
 }

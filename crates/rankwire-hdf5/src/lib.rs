@@ -65,9 +65,8 @@ mod transfer;
 
 pub use definition::Definition;
 pub use error::{Error, ErrorKind};
-pub use file::Hdf5File;
+pub use file::{Hdf5File, repair};
 pub use metadata::catalog::Entry;
 pub use rankwire_group as group;
-pub use rankwire_journal::{self as journal, repair};
 pub use rankwire_layout as layout;
 pub use series::{Axis, Field, Particles, Series, SeriesOptions, Step};

@@ -90,7 +90,7 @@ impl Store {
 
     /// Gives `work` the root group, to change. It must check its input before it changes anything.
     pub(crate) fn change<T>(&mut self, work: impl FnOnce(&Object) -> Result<T>) -> Result<T> {
-        require!(self.mode != Mode::Read, Invalid, "it is open for reading only");
+        require!(self.mode != Mode::Read, InvalidArgument, "it is open for reading only");
         self.file()?;
         self.state = State::Changed;
         self.read(work)

@@ -27,7 +27,7 @@ impl Array {
         let len = shape.iter().try_fold(1_usize, |all, &len| all.checked_mul(len));
         require!(
             self.shape == shape || self.is_flat && len.as_slice() == self.shape,
-            Shape,
+            WrongShape,
             "it has shape {shape:?}, but the selection is from an array of shape {:?}",
             self.shape
         );
@@ -57,7 +57,7 @@ impl Survey {
         let coverage = match check_coverage(group, selection) {
             Ok(()) => Ok(()),
             Err(error @ file::Error::Coverage { .. }) => Err(error.into()),
-            Err(error) => return Err(ErrorKind::Shape.because(error)),
+            Err(error) => return Err(ErrorKind::WrongShape.because(error)),
         };
         // The blocks that are not empty agree on the shape. Others know it less well.
         let doubt: u8 = selection.block().map_or(2, |block| block.is_empty().into());

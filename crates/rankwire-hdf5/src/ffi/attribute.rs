@@ -95,7 +95,7 @@ impl Object {
         values.check_fits(item).map_err(|error| error.at(format_args!("attribute {name:?}")))?;
         require!(
             shape.ends_with(&inner),
-            Shape,
+            WrongShape,
             "attribute {name:?} has shape {shape:?}, which is not made of {element}"
         );
         attribute.read_bytes(&array_of(native(item)?, dimensions)?)
@@ -108,7 +108,11 @@ impl Object {
     pub(crate) fn texts(&self, name: &str) -> Result<Vec<String>> {
         let attribute = self.open_attribute(name)?;
         let (stored, values) = (&attribute.datatype, values_of(&attribute.datatype)?);
-        require!(values == Values::Text, Type, "attribute {name:?} holds {values}, and no text");
+        require!(
+            values == Values::Text,
+            WrongType,
+            "attribute {name:?} holds {values}, and no text"
+        );
         let texts: Vec<Vec<u8>> = if h5!(H5Tis_variable_str(stored))? > 0 {
             let datatype = datatype::text(H5T_VARIABLE, h5!(H5Tget_cset(stored))?)?;
             // SAFETY: the type is that of pointers, each to a string that HDF5 allocates for us.
@@ -128,15 +132,18 @@ impl Object {
                 .collect()
         };
         let decoded = texts.into_iter().map(String::from_utf8).collect::<Result<_, _>>();
-        decoded
-            .map_err(|_| ErrorKind::Type.because(format_args!("attribute {name:?} is not UTF-8")))
+        decoded.map_err(|_| {
+            ErrorKind::WrongType.because(format_args!("attribute {name:?} is not UTF-8"))
+        })
     }
 
     /// The text of an attribute, if there is one of that name and it is a single text.
     pub(crate) fn text(&self, name: &str) -> Result<Option<String>> {
         match self.texts(name) {
             Ok(mut texts) => Ok(texts.pop().filter(|_| texts.is_empty())),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Type) => Ok(None),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::WrongType) => {
+                Ok(None)
+            }
             Err(error) => Err(error),
         }
     }
@@ -170,7 +177,12 @@ impl Object {
     ) -> Result<()> {
         let id = if self.has_attribute(name)? {
             let old = self.open_attribute(name)?;
-            require!(old.shape == shape, Shape, "attribute {name:?} has shape {:?}", old.shape);
+            require!(
+                old.shape == shape,
+                WrongShape,
+                "attribute {name:?} has shape {:?}",
+                old.shape
+            );
             old.id
         } else {
             let (name, space) = (c_string(name)?, Extent::fixed(shape).space()?);
@@ -193,7 +205,7 @@ impl Object {
         let shape = [shape, &inner].concat();
         require!(
             byte_count(&shape, item.size)? == image.len(),
-            Shape,
+            WrongShape,
             "{name:?} is not of shape {shape:?}"
         );
         // SAFETY: the image has the size of the array, and the type has no pointers.

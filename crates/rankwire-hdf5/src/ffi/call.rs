@@ -113,8 +113,9 @@ impl Drop for Id {
 
 /// A name or a text for C, where a NUL would end it early.
 pub(super) fn c_string(text: &str) -> Result<CString> {
-    CString::new(text)
-        .map_err(|_| ErrorKind::Invalid.because(format_args!("{text:?} has a NUL character")))
+    CString::new(text).map_err(|_| {
+        ErrorKind::InvalidArgument.because(format_args!("{text:?} has a NUL character"))
+    })
 }
 
 /// The first and the last entry of HDF5's stack of errors: what has failed, and why.

@@ -73,7 +73,12 @@ impl Object {
             }
         }
         if let Some(fill) = recipe.fill {
-            require!(fill.len() == recipe.item.size, Type, "the fill value is no {}", recipe.item);
+            require!(
+                fill.len() == recipe.item.size,
+                WrongType,
+                "the fill value is no {}",
+                recipe.item
+            );
             // SAFETY: it is one value of the type.
             call(|| unsafe { H5Pset_fill_value(properties.0, datatype.0, fill.as_ptr().cast()) })?;
         }
@@ -196,7 +201,7 @@ impl Dataset {
 
     /// Sets the length of its first dimension.
     pub(crate) fn set_len(&mut self, len: usize) -> Result<()> {
-        require!(!self.extent.shape.is_empty(), Shape, "it has no dimensions");
+        require!(!self.extent.shape.is_empty(), WrongShape, "it has no dimensions");
         let mut shape = self.extent.shape.clone();
         shape[0] = len;
         byte_count(&shape, self.element_size()?)?;
@@ -235,7 +240,11 @@ impl Dataset {
 
     /// Gives the chunk that starts at `index` its `size` bytes, and writes nothing to them.
     pub(crate) fn allocate_chunk(&self, index: &[usize], size: usize) -> Result<Option<u64>> {
-        require!(index.len() == self.extent.shape.len(), Shape, "it has no chunk at {index:?}");
+        require!(
+            index.len() == self.extent.shape.len(),
+            WrongShape,
+            "it has no chunk at {index:?}"
+        );
         let (zeros, index) = (Zeros::new(size)?, lengths(index));
         self.object.device.trap(Trap::Buffer(zeros.start.addr()), || {
             let (id, index) = (self.object.id.0, index.as_ptr());
@@ -253,7 +262,7 @@ impl Dataset {
     /// For a `datatype` without pointers.
     fn write_as(&self, datatype: &Id, region: &Region, bytes: &[u8]) -> Result<()> {
         let size = byte_count(&region.shape, h5!(H5Tget_size(datatype))?)?;
-        require!(size == bytes.len(), Shape, "{region:?} takes {size} bytes");
+        require!(size == bytes.len(), WrongShape, "{region:?} takes {size} bytes");
         let (memory, file) = (Extent::fixed(&region.shape).space()?, region.within(&self.extent)?);
         let (id, bytes) = (self.object.id.0, bytes.as_ptr().cast());
         // SAFETY: the bytes are as many as the memory's space and type take.
@@ -273,7 +282,7 @@ impl Dataset {
         let size = byte_count(frame, h5!(H5Tget_size(&datatype))?)?;
         require!(
             size <= size_of_val(target),
-            Shape,
+            WrongShape,
             "an array of shape {frame:?} takes {size} bytes"
         );
         let (memory, file) = (place.within(&Extent::fixed(frame))?, region.within(&self.extent)?);

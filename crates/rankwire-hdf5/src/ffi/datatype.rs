@@ -14,7 +14,7 @@ use crate::error::{Result, require};
 
 /// The type that has the same memory as `element`.
 pub(super) fn native(element: &Shape) -> Result<Id> {
-    require!(element.size > 0, Type, "HDF5 cannot hold {element}, which has no bytes");
+    require!(element.size > 0, WrongType, "HDF5 cannot hold {element}, which has no bytes");
     match element.form {
         Form::Scalar(scalar) => number(scalar),
         Form::Array(..) => {

@@ -85,7 +85,7 @@ impl Region {
             && (0..rank).all(|axis| {
                 self.start[axis].saturating_add(self.shape[axis]) <= extent.shape[axis]
             });
-        require!(is_inside, Shape, "{self:?} is not within the shape {:?}", extent.shape);
+        require!(is_inside, WrongShape, "{self:?} is not within the shape {:?}", extent.shape);
         let (space, start, count) = (extent.space()?, lengths(&self.start), lengths(&self.shape));
         if rank > 0 {
             let (start, count, ones) = (start.as_ptr(), count.as_ptr(), ptr::null());
@@ -106,6 +106,6 @@ pub(super) fn lengths(shape: &[usize]) -> Vec<u64> {
 pub(crate) fn byte_count(shape: &[usize], item_size: usize) -> Result<usize> {
     let most = shape.iter().try_fold(item_size, |all, &len| all.checked_mul(len.max(1)));
     let most = most.filter(|&most| most <= 1 << 62);
-    require!(most.is_some(), Shape, "an array of shape {shape:?} is too large for a file");
+    require!(most.is_some(), WrongShape, "an array of shape {shape:?} is too large for a file");
     Ok(if shape.contains(&0) { 0 } else { most.unwrap_or(0) })
 }

@@ -104,7 +104,7 @@ impl Part {
         let limit = self.dataset.extent.limit.first().copied().unwrap_or(0);
         require!(
             record < limit,
-            Shape,
+            WrongShape,
             "it has room for {limit} records, and so none for number {record}"
         );
         byte_count(&[&[record + 1], &self.region.shape[1..]].concat(), self.element_size)?;

@@ -51,14 +51,18 @@ impl Dimension {
 
     fn reference_to(&self, object: Object) -> Result<Reference> {
         let name = &self.name;
-        require!(is_scale(&object)?, Invalid, "the axis {name:?} has the name of another object");
+        require!(
+            is_scale(&object)?,
+            InvalidArgument,
+            "the axis {name:?} has the name of another object"
+        );
         let scale = object.into_dataset()?;
         let grows = scale.extent.limit.first() == Some(&usize::MAX);
         let len = scale.extent.shape.first().copied().filter(|_| !grows);
         let describe = |len: Option<usize>| len.map_or("unlimited".into(), |len| len.to_string());
         require!(
             len == self.len,
-            Shape,
+            WrongShape,
             "the length of the axis {name:?} is {} in the file, and {} here",
             describe(len),
             describe(self.len)

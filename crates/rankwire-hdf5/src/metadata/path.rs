@@ -10,7 +10,7 @@ const LONGEST_NAME: usize = 255;
 pub(crate) fn check_name(name: &str) -> Result<()> {
     require!(
         !matches!(name, "" | ".") && !name.contains(['/', '\0']) && name.len() <= LONGEST_NAME,
-        Invalid,
+        InvalidArgument,
         "{name:?} cannot be a name: one has 1 to {LONGEST_NAME} bytes, no slash and no NUL, and is \
          not a single dot"
     );
@@ -38,7 +38,7 @@ pub(crate) fn get(root: &Object, path: &str) -> Result<Object> {
 }
 
 pub(crate) fn as_dataset(object: Object) -> Result<Dataset> {
-    require!(object.is_dataset(), Invalid, "it is no dataset");
+    require!(object.is_dataset(), InvalidArgument, "it is no dataset");
     object.into_dataset()
 }
 
@@ -50,7 +50,7 @@ pub(crate) fn create_groups(root: &Object, names: &[&str]) -> Result<Vec<Object>
     for name in names {
         let parent = groups.last().unwrap_or(root);
         let group = parent.child(name)?.map_or_else(|| parent.create_group(name), Ok)?;
-        require!(group.is_group(), Invalid, "{name:?} is no group");
+        require!(group.is_group(), InvalidArgument, "{name:?} is no group");
         groups.push(group);
     }
     Ok(groups)

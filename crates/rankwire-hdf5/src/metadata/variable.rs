@@ -53,10 +53,10 @@ impl Variable {
         if let Some(other) = group.child(name)? {
             require!(
                 !dimensions::is_placeholder(&other)?,
-                Invalid,
+                InvalidArgument,
                 "it is an axis already: define coordinates before the datasets that use them"
             );
-            return Err(ErrorKind::Invalid.because("it exists already"));
+            return Err(ErrorKind::InvalidArgument.because("it exists already"));
         }
         let is_coordinate = dimensions.pop_if(|dimension| dimension.name == name).is_some();
         dimensions.iter().try_for_each(|dimension| dimension.find(group, &outer).map(drop))?;
@@ -91,7 +91,7 @@ impl Variable {
         let shape = [&self.shape[..], &inner].concat();
         require!(
             self.element.size > 0,
-            Type,
+            WrongType,
             "HDF5 cannot hold {}, which has no bytes",
             self.element
         );
@@ -105,12 +105,12 @@ impl Variable {
             }
         };
         let (rank, most) = (extent.shape.len(), Extent::MOST_DIMENSIONS);
-        require!(rank <= most, Shape, "it has {rank} dimensions, and HDF5 takes {most}");
+        require!(rank <= most, WrongShape, "it has {rank} dimensions, and HDF5 takes {most}");
         let mut items = self.fill.iter().flat_map(|fill| fill.chunks(item.size));
         let fill = items.next();
         require!(
             items.all(|other| Some(other) == fill),
-            Invalid,
+            InvalidArgument,
             "the items of its fill value differ, but HDF5 keeps only one"
         );
         Ok(Recipe { item, extent, allocation, fill })
@@ -125,7 +125,7 @@ impl Variable {
             records.into_iter().chain(self.shape.iter().copied().map(Some)).collect();
         require!(
             axes.len() == lens.len(),
-            Shape,
+            WrongShape,
             "it has {} dimensions, but the axes {axes:?}",
             lens.len()
         );
@@ -135,10 +135,10 @@ impl Variable {
         for one in &all {
             path::check_name(&one.name)?;
             let is_consistent = all.iter().all(|other| other.name != one.name || other == one);
-            require!(is_consistent, Shape, "the axis {:?} has two lengths", one.name);
+            require!(is_consistent, WrongShape, "the axis {:?} has two lengths", one.name);
             require!(
                 one.name != name || all.len() == 1,
-                Invalid,
+                InvalidArgument,
                 "only coordinates, which have one dimension, can have the name of their axis"
             );
         }
@@ -164,12 +164,12 @@ pub(crate) fn full_shape(dataset: &Dataset) -> Result<Vec<usize>> {
 
 /// The shape of a dataset, or of one of its records, as an array of `element`.
 pub(crate) fn shape_in(dataset: &Dataset, element: &Shape, is_record: bool) -> Result<Vec<usize>> {
-    require!(!is_record || !dataset.extent.shape.is_empty(), Shape, "a scalar has no records");
+    require!(!is_record || !dataset.extent.shape.is_empty(), WrongShape, "a scalar has no records");
     let full = full_shape(dataset)?;
     byte_count(&full, element.innermost().size)?;
     let outer = full[usize::from(is_record)..].strip_suffix(&*element::split(element).0);
     outer.map(<[usize]>::to_vec).ok_or_else(|| {
-        ErrorKind::Shape
+        ErrorKind::WrongShape
             .because(format_args!("it has shape {full:?}, which is not made of {element}"))
     })
 }

@@ -13,6 +13,7 @@ use crate::metadata::path::check_name;
 /// let x = Axis::new("x").with_spacing(0.5).with_origin(-8.0).with_unit("mm");
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[must_use]
 pub struct Axis {
     pub(super) name: String,
     pub(super) points: Option<Points>,
@@ -60,7 +61,7 @@ impl Axis {
         let Points { origin, spacing, unit } = self.points();
         require!(
             origin.is_finite() && spacing.is_finite() && *spacing != 0.0,
-            Invalid,
+            InvalidArgument,
             "the axis {:?} cannot have the origin {origin} and the spacing {spacing}",
             self.name
         );
@@ -70,7 +71,7 @@ impl Axis {
 
 pub(super) fn check_unit(unit: Option<&str>) -> Result<()> {
     let unit = unit.unwrap_or_default();
-    require!(!unit.contains('\0'), Invalid, "the unit {unit:?} has a NUL character");
+    require!(!unit.contains('\0'), InvalidArgument, "the unit {unit:?} has a NUL character");
     Ok(())
 }
 

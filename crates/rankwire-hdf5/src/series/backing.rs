@@ -79,7 +79,7 @@ impl Backing {
         let (steps, unit) = found.unwrap_or((0, wanted.clone()));
         require!(
             wanted.is_none() || wanted == unit,
-            Invalid,
+            InvalidArgument,
             "the series has the unit of time {unit:?}, not {wanted:?}"
         );
         Ok((self.progress_at(steps)?, unit))

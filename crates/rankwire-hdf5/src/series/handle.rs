@@ -76,7 +76,7 @@ impl Series {
     }
 
     /// The number of finished steps, which is also the number of the next.
-    pub fn steps(&self) -> u64 {
+    pub fn step_count(&self) -> u64 {
         self.backing.progress.steps
     }
 
@@ -105,7 +105,7 @@ impl Series {
     /// Drops the steps whose time is later than `time`.
     pub fn rewind_to_time(&mut self, time: f64) -> Result<()> {
         self.rewind_by("rewind_to_time", &format!("{time:?}"), |backing| {
-            require!(!time.is_nan(), Invalid, "the time is NaN");
+            require!(!time.is_nan(), InvalidArgument, "the time is NaN");
             // A step whose file has been moved away has no time, and goes only with an earlier one.
             let (mut kept, mut seen) = (backing.progress, backing.progress);
             while seen.steps > 0 && seen.last_time.is_none_or(|last| last > time) {
@@ -141,11 +141,11 @@ impl Series {
     pub fn step(&mut self, time: f64) -> Result<Step<'_>> {
         // A step that was forgotten, or that could not be taken back, is still there.
         let ready = self.backing.abandon_step().and_then(|()| {
-            require!(time.is_finite(), Invalid, "a step cannot have the time {time}");
+            require!(time.is_finite(), InvalidArgument, "a step cannot have the time {time}");
             let last = self.last_time().unwrap_or(f64::NEG_INFINITY);
             require!(
                 time > last,
-                Invalid,
+                InvalidArgument,
                 "the time {time} is not after the last step's, {last}: rewind the series first"
             );
             Ok(())

@@ -86,7 +86,7 @@ pub(super) fn number_type(element: &Shape) -> Result<Scalar> {
         {
             Ok(number)
         }
-        _ => Err(ErrorKind::Type.because(format_args!(
+        _ => Err(ErrorKind::WrongType.because(format_args!(
             "a series holds real numbers of up to 64 bits and arrays of them, but not {element}"
         ))),
     }
@@ -97,27 +97,40 @@ impl Wanted {
     pub(super) fn find(&self, root: &Object, survey: &Survey) -> Result<Option<Stored>> {
         number_type(self.element)?;
         let Some(object) = root.child(&self.name)? else { return Ok(None) };
-        require!(is_field(&object)?, Invalid, "an axis or a part of the series has this name");
+        require!(
+            is_field(&object)?,
+            InvalidArgument,
+            "an axis or a part of the series has this name"
+        );
         let field = Stored::read(root, self.name.clone(), object)?;
         let (values, item) = (field.dataset.values()?, self.element.innermost());
-        require!(values == Values::of(item), Type, "it holds {values}, but the data is of {item}");
+        require!(
+            values == Values::of(item),
+            WrongType,
+            "it holds {values}, but the data is of {item}"
+        );
         let shape = variable::shape_in(&field.dataset, self.element, true)?;
         survey.array.check(&shape)?;
         let wanted = self.shape.as_ref().unwrap_or(&shape);
         require!(
             *wanted == shape && shape == field.grid(),
-            Shape,
+            WrongShape,
             "it has shape {:?}, and not {wanted:?}",
             field.grid()
         );
         if let Some(axes) = &self.axes {
             let axes =
                 axes.iter().map(|axis| inherit(root, axis.clone())).collect::<Result<Vec<_>>>()?;
-            require!(axes == field.axes, Invalid, "it has the axes {:?}", field.axis_names());
+            require!(
+                axes == field.axes,
+                InvalidArgument,
+                "it has the axes {:?}",
+                field.axis_names()
+            );
         }
         require!(
             self.unit.is_none() || self.unit == field.unit,
-            Invalid,
+            InvalidArgument,
             "it has the unit {:?}",
             field.unit
         );
@@ -128,7 +141,11 @@ impl Wanted {
             .transpose()?;
         if let Some(wanted) = &self.fill {
             let is_same = wanted.chunks(item.size).all(|item| Some(item) == fill.as_deref());
-            require!(is_same, Invalid, "its first step gave it another fill value, or none");
+            require!(
+                is_same,
+                InvalidArgument,
+                "its first step gave it another fill value, or none"
+            );
         }
         check_coverage(survey, fill.is_some())?;
         Ok(Some(field))
@@ -140,13 +157,19 @@ impl Wanted {
         survey.array.check(shape)?;
         require!(
             !shape.is_empty() && !shape.contains(&0),
-            Shape,
+            WrongShape,
             "a field cannot have shape {shape:?}"
         );
         check_coverage(survey, self.fill.is_some())?;
         check_unit(self.unit.as_deref())?;
         let axes = self.axes.clone().map_or_else(|| default_axes(root, shape), Ok)?;
         let names = || axes.iter().map(|axis| axis.name.clone());
+        require!(
+            axes.len() == shape.len(),
+            WrongShape,
+            "it has shape {shape:?}, but the axes {:?}",
+            names().collect::<Vec<_>>()
+        );
         let variable = Variable {
             axes: Some([TIME.into()].into_iter().chain(names()).collect()),
             fill: Some(self.fill.clone().unwrap_or(default_fill(number_type(self.element)?))),
@@ -158,7 +181,7 @@ impl Wanted {
             let name = axis.name.clone();
             require!(
                 names().take(index).all(|other| other != name),
-                Invalid,
+                InvalidArgument,
                 "it has the axis {name:?} twice"
             );
             Dimension { name, len: Some(len) }.find(root, &[])?;
@@ -213,7 +236,7 @@ fn inherit(root: &Object, axis: Axis) -> Result<Axis> {
     let stored = Axis { name: axis.name.clone(), points };
     require!(
         axis.points.is_none() || axis == stored,
-        Invalid,
+        InvalidArgument,
         "the axis {:?} has {:?} in the file, and {:?} here",
         axis.name,
         stored.points,
@@ -232,7 +255,7 @@ fn default_axes(root: &Object, shape: &[usize]) -> Result<Vec<Axis>> {
     }
     require!(
         shape.len() <= 3,
-        Shape,
+        WrongShape,
         "a field of {} dimensions needs names for its axes",
         shape.len()
     );

@@ -54,7 +54,7 @@ pub(super) fn remove_iteration(root: &Object, number: u64) -> Result<()> {
 /// The group `meshes` or `particles` of an iteration, which must not have `name` yet.
 pub(super) fn place_for(root: &Object, number: u64, kind: &str, name: &str) -> Result<Object> {
     let group = path::get(root, &format!("{GROUP}/{number}/{kind}"))?;
-    require!(group.child(&escape(name)?)?.is_none(), Invalid, "this step has it already");
+    require!(group.child(&escape(name)?)?.is_none(), InvalidArgument, "this step has it already");
     Ok(group)
 }
 

@@ -41,7 +41,8 @@ impl<'a> Particles<'a> {
     }
 
     /// Adds a value for each of this rank's particles. A vector is one column of arrays such as
-    /// `[f64; 3]`, or several with names such as `position/x`.
+    /// `[f64; 3]`, or several with names such as `position/x`. An array's items are `x`, `y` and
+    /// `z` in that order, whatever the order of the fields' axes.
     pub fn column<T: Plain>(mut self, name: &str, data: &'a [T]) -> Self {
         self.columns.push(Column {
             name: name.into(),
@@ -70,7 +71,7 @@ impl<'a> Particles<'a> {
     pub fn write(self) -> Result<()> {
         let Self { target, name, columns, has_stray_unit } = self;
         let checked = || {
-            require!(!has_stray_unit, Invalid, "a unit comes before the first column");
+            require!(!has_stray_unit, InvalidArgument, "a unit comes before the first column");
             Ok((species::components(&columns)?, particle_count(&columns)?))
         };
         let describe =
@@ -91,7 +92,7 @@ fn particle_count(columns: &[Column<'_>]) -> Result<usize> {
         let (name, first) = (&column.name, &columns[0].name);
         require!(
             len(column) == count,
-            Shape,
+            WrongShape,
             "{first:?} has {count} particles, but {name:?} has {}",
             len(column)
         );

@@ -50,12 +50,16 @@ pub(super) fn components<'a>(columns: &'a [Column<'a>]) -> Result<Vec<Component<
         let (record, name) =
             column.name.split_once('/').map_or((&*column.name, None), |(a, b)| (a, Some(b)));
         escape(record).and(name.map(escape).transpose())?;
-        require!(record != "particlePatches", Invalid, "openPMD reserves the name {record:?}");
+        require!(
+            record != "particlePatches",
+            InvalidArgument,
+            "openPMD reserves the name {record:?}"
+        );
         let Some(&len) = element::split(column.element).0.first() else {
             all.push(Component { record, name: name.map(String::from), column, offset: 0 });
             continue;
         };
-        require!(name.is_none(), Type, "the component {:?} cannot be an array", column.name);
+        require!(name.is_none(), WrongType, "the component {:?} cannot be an array", column.name);
         let part = |index| Component {
             record,
             name: Some(component_name(index, len)),
@@ -69,12 +73,12 @@ pub(super) fn components<'a>(columns: &'a [Column<'a>]) -> Result<Vec<Component<
         let name = record[0].record;
         let is_repeated =
             record.windows(2).any(|pair| pair[0].name.is_none() || pair[0].name == pair[1].name);
-        require!(!is_repeated, Invalid, "the columns of {name:?} overlap");
+        require!(!is_repeated, InvalidArgument, "the columns of {name:?} overlap");
         let mut powers = record.iter().filter_map(|it| Some(it.unit()?.powers));
         let first = powers.next();
         require!(
             powers.all(|other| Some(other) == first),
-            Invalid,
+            InvalidArgument,
             "the units of {name:?} measure different things"
         );
     }
@@ -83,12 +87,12 @@ pub(super) fn components<'a>(columns: &'a [Column<'a>]) -> Result<Vec<Component<
     let (position, offset) = (names_in(POSITION), names_in(OFFSET));
     require!(
         position.first().is_some_and(|name| name.is_some()),
-        Invalid,
+        InvalidArgument,
         "openPMD needs a column \"position\" of arrays, or columns such as \"position/x\""
     );
     require!(
         offset.is_empty() || offset == position,
-        Invalid,
+        InvalidArgument,
         "{OFFSET:?} has other components than {POSITION:?}"
     );
     Ok(all)

@@ -23,7 +23,7 @@ pub(super) struct StepFiles {
 
 impl StepFiles {
     pub(super) fn new(path: &Path) -> Result<Self> {
-        require!(path.file_stem().is_some(), Invalid, "{} names no file", path.display());
+        require!(path.file_stem().is_some(), InvalidArgument, "{} names no file", path.display());
         let folder =
             path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref());
         let prefix = [path.file_stem().unwrap_or_default(), "_".as_ref()].into_iter().collect();

@@ -102,7 +102,7 @@ pub(super) fn add_field(
     let mut names = wanted.axes.iter().flatten().map(|axis| &axis.name).chain([&wanted.name]);
     require!(
         names.all(|name| name != vtk::GROUP),
-        Invalid,
+        InvalidArgument,
         "the series needs the name {:?}",
         vtk::GROUP
     );

@@ -18,13 +18,13 @@ pub(super) fn check_data<T: Element>(selection: &Selection, data: &[T]) -> Resul
     let (element, len) = (selection.element(), selection.memory_len());
     require!(
         element.fingerprint == T::SHAPE.fingerprint,
-        Type,
+        WrongType,
         "the selection is of {element}, but the data is of {}",
         T::SHAPE
     );
     require!(
         data.len() == len,
-        Shape,
+        WrongShape,
         "the selection has {len} elements in memory, but the data {}",
         data.len()
     );

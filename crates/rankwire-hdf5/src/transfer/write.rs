@@ -45,7 +45,7 @@ impl Session {
         let is_valid = check_data(selection, data).and_then(|()| {
             require!(
                 selection.file().is_ascending(),
-                Invalid,
+                InvalidArgument,
                 "a selection that repeats an index can only be read"
             );
             Ok(())
@@ -124,7 +124,7 @@ fn check<T: Element>(
     let values = values.split().1;
     require!(
         values.is_same(&Values::of(item)),
-        Type,
+        WrongType,
         "it holds {values}, but the data is of {item}"
     );
     let shape = variable::shape_in(&dataset, T::SHAPE, record.is_some())?;

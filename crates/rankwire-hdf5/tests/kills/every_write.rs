@@ -67,7 +67,7 @@ fn check_series(world: &Group, options: &SeriesOptions) -> Result<usize> {
         // The call in progress may have taken effect. A rewind removes its files one by one.
         let (before, after) = (&history[phase], history.get(phase + 1).unwrap_or(&history[phase]));
         let (steps, longer) =
-            (series.steps() as usize, std::cmp::max_by_key(before, after, |it| it.len()));
+            (series.step_count() as usize, std::cmp::max_by_key(before, after, |it| it.len()));
         assert!((before.len().min(after.len())..=longer.len()).contains(&steps), "state {state}");
         found.push(&longer[..steps]);
         add_step(world, &mut series, 99)?;

@@ -25,7 +25,7 @@ fn die() -> ! {
 /// Adds steps until it is killed. Each one that is finished gets a file of its number.
 fn job(world: &Group, round: usize) -> Result<()> {
     let mut series = Series::resume(world, "run.h5")?;
-    let (rank, first) = (world.rank()?, series.steps());
+    let (rank, first) = (world.rank()?, series.step_count());
     ensure!(!Path::new(&format!("finished-{first}")).exists(), "step {first} is lost");
     // The last job may have been killed between finishing a step and saying so.
     (0..first).try_for_each(|step| fs::write(format!("finished-{step}"), ""))?;

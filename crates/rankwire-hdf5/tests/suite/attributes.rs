@@ -56,13 +56,13 @@ with h5py.File('a.h5', 'r+') as f:
     refused(
         world,
         file.attribute::<u32>("/", "swapped"),
-        ErrorKind::Type,
+        ErrorKind::WrongType,
         &["swapped", "i32", "u32"],
     );
-    refused(world, file.attribute::<[i16; 4]>("/", "corners"), ErrorKind::Shape, &["[3, 2]"]);
-    refused(world, file.attribute::<u8>("/", "names"), ErrorKind::Type, &["text"]);
-    refused(world, file.attribute_text("/", "names"), ErrorKind::Shape, &["2 texts"]);
-    refused(world, file.attribute_text("/", "latin"), ErrorKind::Type, &["UTF-8"]);
+    refused(world, file.attribute::<[i16; 4]>("/", "corners"), ErrorKind::WrongShape, &["[3, 2]"]);
+    refused(world, file.attribute::<u8>("/", "names"), ErrorKind::WrongType, &["text"]);
+    refused(world, file.attribute_text("/", "names"), ErrorKind::WrongShape, &["2 texts"]);
+    refused(world, file.attribute_text("/", "latin"), ErrorKind::WrongType, &["UTF-8"]);
     refused(world, file.attribute_text("/", "absent"), ErrorKind::NotFound, &["a.h5", "absent"]);
     Ok(())
 }
@@ -79,7 +79,12 @@ fn an_attribute_whose_new_value_is_refused_keeps_its_old_one(world: &Group) -> R
         ErrorKind::Format,
         &["too large"],
     );
-    refused(world, file.set_attribute_text("/", "a", "cut\0short"), ErrorKind::Invalid, &["NUL"]);
+    refused(
+        world,
+        file.set_attribute_text("/", "a", "cut\0short"),
+        ErrorKind::InvalidArgument,
+        &["NUL"],
+    );
     file.close()?;
     python(
         world,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rankwire_hdf5::ErrorKind::{
-    self, Busy, Coverage, Format, Invalid, NotFound, Shape, Type, Unsupported,
+    self, Busy, Coverage, Format, InvalidArgument, NotFound, Unsupported, WrongShape, WrongType,
 };
 use rankwire_hdf5::group::Group;
 use rankwire_hdf5::layout::{Element, Order, Selection};
@@ -48,28 +48,33 @@ with open('odd.h5', 'r+b') as f: f.seek(last); f.write(b'!')
 ",
     )?;
     let file = &mut Hdf5File::open(world, scratch("odd.h5"))?;
-    refused(world, read::<f32>(world, file, "f64"), Type, &["odd.h5", "f64", "f32", "lost"]);
-    refused(world, read::<f64>(world, file, "i64"), Type, &["holds i64", "as f64"]);
-    refused(world, read::<u64>(world, file, "i64"), Type, &["holds i64", "as u64"]);
-    refused(world, read::<u8>(world, file, "text"), Type, &["holds text"]);
-    refused(world, read::<Point>(world, file, "only x"), Type, &["the file has no field `y`"]);
-    refused(world, read::<Point>(world, file, "with z"), Type, &["the struct has no field `z`"]);
+    refused(world, read::<f32>(world, file, "f64"), WrongType, &["odd.h5", "f64", "f32", "lost"]);
+    refused(world, read::<f64>(world, file, "i64"), WrongType, &["holds i64", "as f64"]);
+    refused(world, read::<u64>(world, file, "i64"), WrongType, &["holds i64", "as u64"]);
+    refused(world, read::<u8>(world, file, "text"), WrongType, &["holds text"]);
+    refused(world, read::<Point>(world, file, "only x"), WrongType, &["the file has no field `y`"]);
+    refused(
+        world,
+        read::<Point>(world, file, "with z"),
+        WrongType,
+        &["the struct has no field `z`"],
+    );
     refused(
         world,
         read::<Point>(world, file, "wide y"),
-        Type,
+        WrongType,
         &["`y` is f64", "f32 in the struct"],
     );
-    refused(world, read::<f64>(world, file, "turned"), Shape, &["[8, 6]", "[6, 8]"]);
-    refused(world, read::<[f64; 3]>(world, file, "f64"), Shape, &["[6, 8]", "[f64; 3]"]);
+    refused(world, read::<f64>(world, file, "turned"), WrongShape, &["[8, 6]", "[6, 8]"]);
+    refused(world, read::<[f64; 3]>(world, file, "f64"), WrongShape, &["[6, 8]", "[f64; 3]"]);
     refused(world, read::<f64>(world, file, "lzf"), Unsupported, &["filter", "lzf", "32000"]);
     refused(world, read::<f64>(world, file, "checked"), Format, &["checked", "checksum"]);
-    refused(world, read::<f64>(world, file, "group"), Invalid, &["no dataset"]);
+    refused(world, read::<f64>(world, file, "group"), InvalidArgument, &["no dataset"]);
     refused(world, read::<f64>(world, file, "f64/below"), NotFound, &["f64/below"]);
     let row = Part::block::<f64>(world, &[8], Order::C)?;
     let outcome = file.read_record_all("f64", 6, &row.selection, &mut row.data(|_| 0.0));
     refused(world, outcome, NotFound, &["6 records"]);
-    refused(world, file.create_group("new"), Invalid, &["reading only"]);
+    refused(world, file.create_group("new"), InvalidArgument, &["reading only"]);
     Ok(read::<f64>(world, file, "f64")?)
 }
 
@@ -127,49 +132,54 @@ with h5py.File('kept.h5', 'w') as f:
         [SHAPE, &[8, 6], &[8]].map(|it| Part::block::<f64>(world, it, Order::C).unwrap());
     let holes = Part::list::<f64>(world, SHAPE, Order::C, |index| index != 5)?;
     let twice = Selection::indexed_for_reading::<f64>(48, [1, 1])?;
-    refused(world, file.write_all("a", &twice, &[1.0; 2]), Invalid, &["repeats an index"]);
+    refused(world, file.write_all("a", &twice, &[1.0; 2]), InvalidArgument, &["repeats an index"]);
     let mut write =
         |path: &str, part: &Part| file.write_all(path, &part.selection, &part.data(|_| 1.0));
     refused(world, write("new/holes", &holes), Coverage, &["holes", "48", "47", "fill value"]);
-    refused(world, write("a", &turned), Shape, &["[6, 8]", "[8, 6]"]);
-    refused(world, write("f32", &whole), Type, &["f32", "f64"]);
+    refused(world, write("a", &turned), WrongShape, &["[6, 8]", "[8, 6]"]);
+    refused(world, write("f32", &whole), WrongType, &["f32", "f64"]);
     refused(world, write("swapped", &whole), Unsupported, &["byte order"]);
     refused(world, write("gzip", &whole), Unsupported, &["compressed"]);
     refused(world, write("linked", &whole), Format, &["linked", "open"]);
-    refused(world, write("a/b", &whole), Invalid, &["no group"]);
-    refused(world, write("new/nul\0", &whole), Invalid, &["NUL"]);
-    refused(world, write(&"long".repeat(70), &whole), Invalid, &["255 bytes"]);
+    refused(world, write("a/b", &whole), InvalidArgument, &["no group"]);
+    refused(world, write("new/nul\0", &whole), InvalidArgument, &["NUL"]);
+    refused(world, write(&"long".repeat(70), &whole), InvalidArgument, &["255 bytes"]);
     refused(
         world,
         file.write_record_all("a", 6, &row.selection, &row.data(|_| 1.0)),
-        Shape,
+        WrongShape,
         &["6 records"],
     );
     refused(
         world,
         file.write_all("b", &whole.selection, &whole.data(|_| 1_i64)),
-        Type,
+        WrongType,
         &["f64", "i64"],
     );
     let short = &whole.data(|_| 1.0)[usize::from(world.rank()? + 1 == world.size())..];
-    refused(world, file.write_all("b", &whole.selection, short), Shape, &["in memory"]);
-    refused(world, file.define::<f64>("a", [1]).create(), Invalid, &["exists"]);
-    refused(world, file.define::<f64>("b", [2, 3]).axes(["x"]).create(), Shape, &["2 dimensions"]);
+    refused(world, file.write_all("b", &whole.selection, short), WrongShape, &["in memory"]);
+    refused(world, file.define::<f64>("a", [1]).create(), InvalidArgument, &["exists"]);
+    refused(
+        world,
+        file.define::<f64>("b", [2, 3]).axes(["x"]).create(),
+        WrongShape,
+        &["2 dimensions"],
+    );
     refused(
         world,
         file.define::<f64>("b", [2, 3]).axes(["x", "x"]).create(),
-        Shape,
+        WrongShape,
         &["two lengths"],
     );
     refused(
         world,
         file.define::<f64>("b", [2, 3]).axes(["x", "a"]).create(),
-        Invalid,
+        InvalidArgument,
         &["another object"],
     );
-    refused(world, file.define::<f64>("b", [1 << 40; 2]).create(), Shape, &["too large"]);
-    refused(world, file.define::<f64>("b", [1; 33]).create(), Shape, &["33"]);
-    refused(world, file.define("b", [2]).fill([1, 2]).create(), Invalid, &["fill value"]);
+    refused(world, file.define::<f64>("b", [1 << 40; 2]).create(), WrongShape, &["too large"]);
+    refused(world, file.define::<f64>("b", [1; 33]).create(), WrongShape, &["33"]);
+    refused(world, file.define("b", [2]).fill([1, 2]).create(), InvalidArgument, &["fill value"]);
     refused(world, Hdf5File::create(world, scratch("kept.h5")), Busy, &["open for writing"]);
     if world.size() > 1 {
         let rank = world.rank()?;
@@ -180,7 +190,7 @@ with h5py.File('kept.h5', 'w') as f:
         refused(
             world,
             file.write_all("b", &part.selection, &part.data(|_| 1.0)),
-            Shape,
+            WrongShape,
             &["[8, 6]"],
         );
     }

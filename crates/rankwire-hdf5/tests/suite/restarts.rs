@@ -1,7 +1,7 @@
 //! Continuing a series, and taking steps back.
 
 use anyhow::Result;
-use rankwire_hdf5::ErrorKind::{self, Busy, Format, Invalid, NotFound};
+use rankwire_hdf5::ErrorKind::{self, Busy, Format, InvalidArgument, NotFound};
 use rankwire_hdf5::group::Group;
 use rankwire_hdf5::layout::Order;
 use rankwire_hdf5::{Hdf5File, Series, SeriesOptions, Step};
@@ -54,10 +54,10 @@ fn a_series_goes_on_from_any_step_on_other_ranks(world: &Group) -> Result<()> {
             add(&alone, &mut options.clone().with_time_unit("ms").create(&alone, path)?, 0..12)
         })?;
         let mut series = options.resume(world, path)?;
-        assert_eq!((series.steps(), series.last_time()), (12, Some(11.0)));
+        assert_eq!((series.step_count(), series.last_time()), (12, Some(11.0)));
         refused(world, series.rewind(13), NotFound, &["12 steps", "13"]);
         series.rewind(3)?;
-        assert_eq!((series.steps(), series.last_time()), (3, Some(2.0)));
+        assert_eq!((series.step_count(), series.last_time()), (3, Some(2.0)));
         add(world, &mut series, [20, 21, 22])?;
         drop(series);
 
@@ -113,7 +113,7 @@ fn a_second_writer_is_kept_out(world: &Group) -> Result<()> {
     on_root(world, || Ok(other.lock()?))?;
     refused(world, Hdf5File::create(world, path), Busy, &["open for writing"]);
     other.unlock()?;
-    assert_eq!(Series::resume(world, path)?.steps(), 1);
+    assert_eq!(Series::resume(world, path)?.step_count(), 1);
     Ok(())
 }
 
@@ -130,7 +130,7 @@ fn a_member_that_drops_its_step_holds_up_nobody(world: &Group) -> Result<()> {
         };
         refused(world, outcome, ErrorKind::Group, &["finish", "step"]);
         add(world, &mut series, [3])?;
-        assert_eq!(series.steps(), 1);
+        assert_eq!(series.step_count(), 1);
         series.close()?;
     }
     Ok(())
@@ -143,7 +143,7 @@ fn only_steps_are_removed_and_a_gap_hides_none(world: &Group) -> Result<()> {
     add(world, &mut series, 0..5)?;
     python(world, "os.rename('run_000003.h5', 'moved.h5')")?;
     series.rewind_to_time(1.5)?;
-    assert_eq!((series.steps(), series.last_time()), (2, Some(1.0)));
+    assert_eq!((series.step_count(), series.last_time()), (2, Some(1.0)));
     series.close()?;
 
     Series::create(world, scratch("run_20240131.h5"))?.close()?;
@@ -172,11 +172,16 @@ fn only_a_series_of_the_same_kind_is_resumed(world: &Group) -> Result<()> {
     series.close()?;
     refused(world, one.resume(world, scratch("100%T_000001.h5")), Format, &["fileBased"]);
     let in_seconds = separate.clone().with_time_unit("s");
-    refused(world, in_seconds.resume(world, scratch("100%T.h5")), Invalid, &["unit of time"]);
+    refused(
+        world,
+        in_seconds.resume(world, scratch("100%T.h5")),
+        InvalidArgument,
+        &["unit of time"],
+    );
 
     // Files whose names are merely similar are not the series' own, and its early ones may be gone.
     python(world, "os.rename('100%T_000000.h5', '100%T_9.h5'); open('100%T_000009.h5.bak', 'w')")?;
-    assert_eq!(separate.resume(world, scratch("100%T.h5"))?.steps(), 3);
+    assert_eq!(separate.resume(world, scratch("100%T.h5"))?.step_count(), 3);
     separate.create(world, scratch("100%T.h5"))?.close()?;
     python(
         world,

@@ -1,7 +1,7 @@
 //! What a series holds, and what it refuses.
 
 use anyhow::Result;
-use rankwire_hdf5::ErrorKind::{Coverage, Invalid, Shape, Type};
+use rankwire_hdf5::ErrorKind::{Coverage, InvalidArgument, WrongShape, WrongType};
 use rankwire_hdf5::group::Group;
 use rankwire_hdf5::layout::Order;
 use rankwire_hdf5::{Axis, ErrorKind, Hdf5File, Series, SeriesOptions};
@@ -73,8 +73,8 @@ fn a_refused_field_or_species_leaves_its_step_as_it_was(world: &Group) -> Result
         step.field("a", part, data).axes(&axes).unit("m").write()?;
         step.finish()?;
         if is_tested {
-            refused(world, series.step(0.0), Invalid, &["not after", "rewind"]);
-            refused(world, series.step(f64::NAN), Invalid, &["NaN"]);
+            refused(world, series.step(0.0), InvalidArgument, &["not after", "rewind"]);
+            refused(world, series.step(f64::NAN), InvalidArgument, &["NaN"]);
             if world.size() > 1 {
                 refused(
                     world,
@@ -89,30 +89,40 @@ fn a_refused_field_or_species_leaves_its_step_as_it_was(world: &Group) -> Result
         step.particles("ions").column("position/x", x).write()?;
         if is_tested {
             let (turned, some) = (&other.data(|_| 0.0), &holes.data(|_| 0.0));
-            refused(world, step.field("b", part, data).write(), Invalid, &["has it already"]);
+            refused(
+                world,
+                step.field("b", part, data).write(),
+                InvalidArgument,
+                &["has it already"],
+            );
             refused(
                 world,
                 step.field("a", part, data).unit("s").write(),
-                Invalid,
+                InvalidArgument,
                 &["unit", "\"m\""],
             );
             refused(
                 world,
                 step.field("a", part, data).axes(["x", "y"]).write(),
-                Invalid,
+                InvalidArgument,
                 &["axes"],
             );
-            refused(world, step.field("a", part, data).fill(0.0).write(), Invalid, &["fill value"]);
+            refused(
+                world,
+                step.field("a", part, data).fill(0.0).write(),
+                InvalidArgument,
+                &["fill value"],
+            );
             refused(
                 world,
                 step.field("a", &other.selection, turned).write(),
-                Shape,
+                WrongShape,
                 &["[3, 4]", "[4, 3]"],
             );
             refused(
                 world,
                 step.field("a", &floats.selection, &floats.data(|_| 0_f32)).write(),
-                Type,
+                WrongType,
                 &["f32"],
             );
             refused(world, step.field("a", &holes.selection, some).write(), Coverage, &["holes"]);
@@ -120,43 +130,55 @@ fn a_refused_field_or_species_leaves_its_step_as_it_was(world: &Group) -> Result
             refused(
                 world,
                 step.field("c", &other.selection, turned).write(),
-                Shape,
+                WrongShape,
                 &["axis \"y\""],
             );
+            let outcome = step.field("c", part, data).axes(["x"]).write();
+            refused(world, outcome, WrongShape, &["shape [3, 4], but the axes [\"x\"]"]);
             let matrices = pairs.data(|_| [[0.0; 2]; 2]);
             refused(
                 world,
                 step.field("c", &pairs.selection, &matrices).write(),
-                Type,
+                WrongType,
                 &["[[f64; 2]; 2]"],
             );
             let moved = [Axis::new("w").with_origin(1.0), Axis::new("x").with_spacing(0.25)];
             refused(
                 world,
                 step.field("c", part, data).axes(moved).write(),
-                Invalid,
+                InvalidArgument,
                 &["0.5", "0.25"],
             );
-            refused(world, step.field("c", part, data).unit("m\0").write(), Invalid, &["NUL"]);
+            refused(
+                world,
+                step.field("c", part, data).unit("m\0").write(),
+                InvalidArgument,
+                &["NUL"],
+            );
             for name in ["time", "x", "data", "VTKHDF", "a/b", ""] {
-                refused(world, step.field(name, part, data).write(), Invalid, &["name"]);
+                refused(world, step.field(name, part, data).write(), InvalidArgument, &["name"]);
             }
             refused(
                 world,
                 step.particles("ions").column("position/x", x).write(),
-                Invalid,
+                InvalidArgument,
                 &["already"],
             );
-            refused(world, step.particles("e").column("id", x).write(), Invalid, &["position"]);
+            refused(
+                world,
+                step.particles("e").column("id", x).write(),
+                InvalidArgument,
+                &["position"],
+            );
             let uneven = &x[usize::from(world.rank()? == 0)..];
             let outcome = step.particles("e").column("position/x", x).column("id", uneven).write();
-            refused(world, outcome, Shape, &["2 particles", "has 1"]);
+            refused(world, outcome, WrongShape, &["2 particles", "has 1"]);
             let outcome = step
                 .particles("e")
                 .column("position", &[[0.0; 2]; 2])
                 .column("position/y", x)
                 .write();
-            refused(world, outcome, Invalid, &["overlap"]);
+            refused(world, outcome, InvalidArgument, &["overlap"]);
         }
         step.field("a", part, data).write()?;
         step.finish()?;

@@ -27,6 +27,6 @@ macro_rules! pin {
 
 #[test]
 fn values_cross_threads_and_handles_do_not() {
-    pin!(true: Axis, Entry, Error, ErrorKind, SeriesOptions, journal::Error);
+    pin!(true: Axis, Entry, Error, ErrorKind, SeriesOptions);
     pin!(false: Definition<'_, f64>, Field<'_, f64>, Hdf5File, Particles<'_>, Series, Step<'_>);
 }

@@ -70,6 +70,10 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../../../docs/files.md")]
+    struct Files;
+    #[doc = include_str!("../../../docs/diagnostics.md")]
+    struct Diagnostics;
     #[doc = include_str!("../../../docs/collectives.md")]
     struct Collectives;
     #[doc = include_str!("../../../docs/checkpoints.md")]

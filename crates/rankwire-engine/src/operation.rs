@@ -141,7 +141,7 @@ impl<'a> Operation<'a> {
 
     /// Advances pending work until `check` gives a result.
     ///
-    /// `check` runs [`uninterrupted`], and must not block. It is told what
+    /// `check` runs [`uninterrupted`](crate::uninterrupted), and must not block. It is told what
     /// [`Mailbox::is_deserted`] needs to know.
     #[inline]
     pub fn wait<R>(&self, check: impl FnMut(Waited) -> Option<R>) -> R {

@@ -5,7 +5,8 @@ use rankwire_layout::Element;
 
 /// Plain MPI messages to and from the other programs of a job, such as one in C or Python.
 ///
-/// It comes from [`run_linked`], [`Runtime::start_linked`](crate::Runtime::start_linked) or `adopt`.
+/// It comes from [`run_linked`](crate::run_linked), [`Runtime::start_linked`](crate::Runtime::start_linked)
+/// or `adopt`.
 /// Each call is one MPI message on the communicator that the programs share, with the ranks and the
 /// tag as given. There are no agreements and no other traffic, so the peer uses `MPI_Send` and
 /// `MPI_Recv`. Tags go up to this MPI's `MPI_TAG_UB`.

@@ -96,7 +96,7 @@ pub fn build(mpi: &Mpi, packages: &[String]) -> Result<Vec<Executable>> {
         if !crate::hdf5_library::is_installed() {
             println!("not run: the tests that need HDF5, which --install would bring");
             arguments[0] = "--features=mpi-0_8,ndarray-0_17,num-complex-0_4,serde,test";
-            arguments.extend(["--exclude=rankwire-hdf5", "--exclude=rankwire-benches"]);
+            arguments.push("--exclude=rankwire-hdf5");
         }
     }
     cargo::build(mpi, &arguments)

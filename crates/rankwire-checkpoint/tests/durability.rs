@@ -104,6 +104,16 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
+/// A watcher that copies `from` before each call, into a numbered folder within `to`.
+fn photographer(from: &Path, to: &Path) -> impl FnMut(&str, &Path) -> bool + use<> {
+    fs::create_dir(to).unwrap();
+    let (from, to, mut numbers) = (from.to_owned(), to.to_owned(), 0..);
+    move |_, _| {
+        copy(&from, &to.join(numbers.next().unwrap().to_string()));
+        true
+    }
+}
+
 #[mpi_test(ranks = 2)]
 fn all_is_synced_before_the_rename_and_nothing_deleted_before_the_last_sync(
     world: &Group,
@@ -168,12 +178,7 @@ fn a_crash_at_any_step_leaves_one_whole_checkpoint_and_the_next_save_cleans_up(
     world: &Group,
 ) -> Result<()> {
     let (path, wrecks) = (scratch_dir().join("run"), scratch_dir().join("wrecks"));
-    fs::create_dir(&wrecks)?;
-    let (from, to, mut numbers) = (path.clone(), wrecks.clone(), 0..);
-    let photograph = move |_: &str, _: &Path| {
-        copy(&from, &to.join(numbers.next().unwrap().to_string()));
-        true
-    };
+    let photograph = photographer(&path, &wrecks);
     watching(photograph, || {
         (1..=3).try_for_each(|step| SAVES[step as usize / 3](world, &path, step))
     })?;
@@ -233,12 +238,7 @@ fn a_crash_at_any_step_leaves_a_history_with_its_last_checkpoints_whole(
     world: &Group,
 ) -> Result<()> {
     let (path, wrecks) = (scratch_dir().join("run"), scratch_dir().join("wrecks"));
-    fs::create_dir(&wrecks)?;
-    let (from, to, mut numbers) = (path.clone(), wrecks.clone(), 0..);
-    let photograph = move |_: &str, _: &Path| {
-        copy(&from, &to.join(numbers.next().unwrap().to_string()));
-        true
-    };
+    let photograph = photographer(&path, &wrecks);
     let save = |path: &Path, step: u64| {
         let mut save = History::new(world, path)?.keep_last(1).create(step)?;
         save.write_value("step", &step)?;

@@ -41,6 +41,8 @@ use crate::writer::CheckpointWriter;
 /// continued from its own checkpoints, and those that it has left behind are deleted in their turn.
 ///
 /// Every call first waits for any background save that this process has under way into the history.
+///
+/// It stays on the thread that started MPI, [as a group does](Group#threads).
 #[derive(Clone, Debug)]
 pub struct History {
     group: Group,

@@ -26,6 +26,8 @@ use crate::{array, records, value};
 ///
 /// It takes no lock and writes nothing. Once a later save is committed, its reads fail with
 /// [`ErrorKind::Replaced`].
+///
+/// It stays on the thread that started MPI, [as a group does](Group#threads).
 #[derive(Debug)]
 pub struct Checkpoint {
     group: Group,

@@ -32,6 +32,8 @@ use crate::{array, records, value};
 /// A write that fails, for whatever cause, fails all later calls too, so that a checkpoint with a
 /// part missing never replaces a whole one. Dropping the writer deletes what it has written, with
 /// a warning unless a write has failed, and waits for no other rank.
+///
+/// It stays on the thread that started MPI, [as a group does](Group#threads).
 #[derive(Debug)]
 #[must_use = "nothing is saved without `commit`"]
 pub struct CheckpointWriter {

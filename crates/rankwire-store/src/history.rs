@@ -171,7 +171,7 @@ fn generation_in(folder: &Folder) -> Result<Option<Generation>, Error> {
     }
 }
 
-/// Whether `folder` holds no more than a manifest and what is [harmless](is_harmless).
+/// Whether `folder` holds no more than a manifest and names that are no sign of data.
 pub fn is_bare(folder: &Folder) -> Result<bool, Error> {
     Ok(folder.contents()?.iter().all(|(name, kind)| name == MANIFEST || is_harmless(name, *kind)))
 }

@@ -96,6 +96,7 @@ impl History {
     /// # Errors
     ///
     /// As for [`new`](Self::new), and if the folder cannot be written or another writer has it.
+    /// Also if `step` is the newest checkpoint and a link, which a killed save would leave renamed.
     pub fn create(&self, step: u64) -> Result<CheckpointWriter, Error> {
         let call =
             self.begin("create checkpoint", &format!(", step {step}, keeping {}", self.keep))?;
@@ -154,7 +155,7 @@ impl History {
         const SHOWN: usize = 20;
         let (steps, name) = (self.steps()?, &self.name);
         if steps.contains(&step) {
-            return Ok(Error::damaged(self.folder.of(step).path(), "its manifest is missing"));
+            return Ok(self.folder.lost(step));
         }
         let last = &steps[steps.len().saturating_sub(SHOWN)..];
         let message =

@@ -33,6 +33,16 @@ impl Retention {
         history.survey()?;
         let lock = FolderLock::take(history.path())?;
         let survey = history.survey()?;
+        if survey
+            .kept
+            .last()
+            .is_some_and(|last| last.step == step && last.is_link && last.fault.is_none())
+        {
+            return Err(Error::invalid(format_args!(
+                "{} is the newest checkpoint and a link, so no save replaces it: save under another step",
+                history.of(step).path().display()
+            )));
+        }
         if !survey.is_marked {
             history.mark(survey.kept.iter().map(|kept| kept.step).collect())?;
         }
@@ -67,7 +77,9 @@ impl Retention {
                 // What a link leads to is the user's.
                 _ if *is_link => {}
                 None => self.try_to(retire, *step),
-                Some(fault) if places == 0 => warn(&format_args!("step {step} stays: {fault}")),
+                Some(fault) if places == 0 && self.history.of(*step).path().exists() => {
+                    warn(&format_args!("step {step} stays: {fault}"))
+                }
                 Some(_) => {}
             }
         }

@@ -46,7 +46,7 @@
 //! | `encode_bound = ".."`, `decode_bound = ".."` | type | Replace the inferred bounds |
 //! | `crate = path` | type | A module with `codec` and `layout`, if the manifest misleads the derive |
 //! | `default`, `default = function` | field | Its value if a stored type lacks it |
-//! | `was = "name"`, `was = ["a", "b"]` | field, variant | Its former names in stored types |
+//! | `was = "name"`, `was = ["a", "b"]` | field, variant | Its former names in stored types, oldest first |
 //! | `removed = "name"`, `removed = ["a", "b" as u32]` | struct, variant | Stored fields to drop, of any type or only of the one given |
 //! | `by_name` | type | Stored fields and variants may be in another order, and variants may be new. The three above imply it |
 //!

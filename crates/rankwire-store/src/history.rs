@@ -75,7 +75,7 @@ impl HistoryFolder {
         let (mut found, mut vacant, mut others) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (name, kind) in self.0.contents()? {
             match parse_step(&name).filter(|_| !kind.is_file()) {
-                Some(step) => match self.examine(step, kind) {
+                Some(step) => match self.examine(step) {
                     Some(kept) => drop(found.insert(step, kept)),
                     None => vacant.push(step),
                 },
@@ -105,8 +105,24 @@ impl HistoryFolder {
                 )));
             }
         }
+        if let Some(&[.., step]) = order.as_deref() {
+            found.entry(step).or_insert_with(|| {
+                let lost = || Kept { step, fault: Some(self.lost(step)), is_link: false };
+                self.examine(step).unwrap_or_else(lost)
+            });
+        }
         let is_marked = order.is_some();
         Ok(Survey { kept: in_order(found, order.unwrap_or_default()), vacant, is_marked })
+    }
+
+    /// The error for a step that has been committed, and whose folder no longer says so.
+    pub fn lost(&self, step: u64) -> Error {
+        let message = format!(
+            "{} is missing, or has lost its {MANIFEST}: put it back, or go on from an older step with \
+             `open_newest_intact`, or by taking {step} out of the history's {MANIFEST}",
+            self.of(step).path().display()
+        );
+        Error::new(ErrorKind::Damaged, message)
     }
 
     /// The steps that the manifest lists, if there is one.
@@ -140,11 +156,11 @@ impl HistoryFolder {
     }
 
     /// What the folder of `step` holds, unless it is vacant.
-    fn examine(&self, step: u64, kind: FileType) -> Option<Kept> {
+    fn examine(&self, step: u64) -> Option<Kept> {
         let folder = self.of(step);
         // A save or a deletion can come between the looks at the manifest and at the rest.
         let generation = generation_in(&folder).or_else(|_| generation_in(&folder)).transpose()?;
-        Some(Kept { step, fault: generation.err(), is_link: kind.is_symlink() })
+        Some(Kept { step, fault: generation.err(), is_link: folder.path().is_symlink() })
     }
 }
 

@@ -197,6 +197,30 @@ fn a_history_that_has_lost_its_steps_is_no_first_run(world: &Group) -> Result<()
 }
 
 #[mpi_test(ranks = 2)]
+fn a_newest_step_that_is_gone_is_damage_until_the_next_save(world: &Group) -> Result<()> {
+    let path = scratch("run");
+    let history = History::new(world, &path)?;
+    save(world, &history, &[1, 2, 3])?;
+    on_root(world, || Ok(fs::remove_dir_all(path.join("step-3"))?))?;
+    refused(world, history.open_newest(), Damaged, &["step-3 is missing"]);
+    assert_eq!(step_of(history.open_newest_intact()?)?, Some(2));
+    save(world, &history, &[4])?;
+    assert_eq!(history.steps()?, [1, 2, 4]);
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
+fn the_newest_step_is_not_given_up_for_a_save_if_it_is_a_link(world: &Group) -> Result<()> {
+    let (path, archive) = (scratch("run"), scratch("archive"));
+    sample::save(world, &archive, 7)?;
+    on_root(world, || Ok(fs::create_dir(&path).and(symlink(&archive, path.join("step-7")))?))?;
+    let history = History::new(world, &path)?;
+    refused(world, history.create(7), InvalidCall, &["step-7", "a link"]);
+    assert_eq!(step_of(history.open_newest()?)?, Some(7));
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
 fn checkpoints_that_are_moved_in_take_their_places_by_their_steps(world: &Group) -> Result<()> {
     let (single, path) = (scratch("single"), scratch("history"));
     let move_in = |saves: u64, step: u64| {

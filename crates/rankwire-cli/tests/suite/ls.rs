@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{GENERATION, copies, rankwire, rewrite_manifest};
+use crate::support::{GENERATION, Outcome, copies, rankwire, rewrite_manifest};
 
 fn rows(table: &str) -> Vec<Vec<&str>> {
     let cells =
@@ -47,6 +47,17 @@ fn a_history_is_listed_by_its_steps_with_or_without_its_mark() {
         );
         let mark = r#"{"format": "rankwire-history", "version": 1, "steps": [1, 3, 20]}"#;
         fs::write(folder.path().join("manifest.json"), mark).unwrap();
+    }
+}
+
+#[test]
+fn a_history_that_has_lost_its_newest_step_is_damaged() {
+    let (folder, _) = copies(&["step-3"]);
+    let mark = r#"{"format": "rankwire-history", "version": 1, "steps": [3, 20]}"#;
+    fs::write(folder.path().join("manifest.json"), mark).unwrap();
+    for command in ["ls", "verify"] {
+        let Outcome { status, out, errors } = rankwire(command, folder.path(), &[]);
+        assert!(status == 1 && (out + &errors).contains("step-20 is missing"), "{errors}");
     }
 }
 

@@ -186,6 +186,7 @@ fn a_part_that_cannot_be_decoded_is_named_and_the_others_are_shown() {
         BTreeMap::from([("a", Packed), ("b", Packed)]),
         &format!(r#"{{"a":{packed},{}}}"#, rest("1 more")),
     );
+    shows(([None, Some(Packed)], 7_u8), &format!("[[null,{packed}],7]"));
     shows((Event { hits: vec![0.5] }, "text"), r#"[{"$undecoded":"event"},"text"]"#);
 }
 

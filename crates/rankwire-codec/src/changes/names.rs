@@ -11,7 +11,7 @@ pub(super) enum Unpaired {
     New(usize),
     /// A stored one is at another position in the Rust type.
     Moved { stored: usize, new: usize },
-    /// The stored type has two former names of the one at `new`.
+    /// The stored type has two former names of the one at `new`, and nothing else takes the older.
     Twice { new: usize, stored: [usize; 2] },
 }
 
@@ -30,11 +30,12 @@ pub(super) fn in_order(stored: &[&str], new: &[&[&str]]) -> Result<(), Unpaired>
 }
 
 /// For each of the `stored` names, the position in `new` that takes it. `None` in `stored` is a
-/// field that is dropped. Each of `new` is a name, and then its former names.
+/// field that is dropped. Each of `new` is a name, and then its former names, oldest first.
 ///
-/// One that does not find its name takes a former name, even from another that has this name now:
-/// the stored type is from before the renaming, when the name had its earlier meaning. The other
-/// then looks for its own former names. The derive refuses cycles of such names.
+/// One that does not find its name takes the latest of its former names that is stored, even from
+/// another that has this name now: the stored type is from before the renaming, when the name had
+/// its earlier meaning. The other then looks for its own former names. The derive refuses cycles of
+/// such names.
 pub(super) fn by_name(
     stored: &[Option<&str>],
     new: &[&[&str]],
@@ -48,19 +49,20 @@ pub(super) fn by_name(
             None => seeking.push(position),
         }
     }
+    let former =
+        |position: usize| new[position][1..].iter().filter_map(|name| indices.get(name).copied());
     // No two have the same former name, so each is displaced once at most.
     while let Some(position) = seeking.pop() {
-        let mut former = new[position][1..].iter().filter_map(|name| indices.get(name).copied());
-        match (former.next(), former.next()) {
-            (Some(first), Some(second)) => {
-                return Err(Unpaired::Twice { new: position, stored: [first, second] });
-            }
-            (Some(index), None) => seeking.extend(takers[index].replace(position)),
-            (None, _) => {}
+        if let Some(index) = former(position).next_back() {
+            seeking.extend(takers[index].replace(position));
         }
     }
-    match (0..stored.len()).find(|&index| stored[index].is_some() && takers[index].is_none()) {
-        Some(index) => Err(Unpaired::Stored(index)),
-        None => Ok(takers),
-    }
+    let is_left = |&index: &usize| stored[index].is_some() && takers[index].is_none();
+    let Some(left) = (0..stored.len()).find(is_left) else { return Ok(takers) };
+    let twice = takers.iter().enumerate().find_map(|(taken, &position)| {
+        let position = position.filter(|&taker| former(taker).any(|index| index == left))?;
+        (stored[taken] != Some(new[position][0]))
+            .then_some(Unpaired::Twice { new: position, stored: [left, taken] })
+    });
+    Err(twice.unwrap_or(Unpaired::Stored(left)))
 }

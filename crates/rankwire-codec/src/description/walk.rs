@@ -259,7 +259,8 @@ impl<'a> Walk<'a> {
     fn pass_custom(&mut self) {
         let after = self.open.iter().try_fold(0_usize, |sum, frame| {
             let parts = &self.description.node(frame.node).parts;
-            let parts = parts.get(frame.parts.clone()).filter(|_| frame.most_left.is_none())?;
+            let left = if frame.parts.is_empty() { 0..0 } else { frame.parts.clone() };
+            let parts = parts.get(left).filter(|_| frame.most_left.is_none())?;
             Some(sum.saturating_add(self.size_of(parts.iter().map(|part| part.node))?))
         });
         match after.and_then(|after| self.input.len().checked_sub(after)) {

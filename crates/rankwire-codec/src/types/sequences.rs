@@ -71,7 +71,7 @@ impl<T: Decode> Decode for Vec<T> {
                 plain.resize(&mut items, len)?;
                 items.iter_mut().try_for_each(|item| plan.read_into(item, decoder))
             }
-            None => fill(&mut items, len, || plan.read(decoder)),
+            None => convert_items(&mut items, len, plan, decoder),
         })?;
         Ok(items)
     }
@@ -97,6 +97,17 @@ fn decode_items<T: Decode>(
         item.decode_into(decoder)?;
     }
     fill(items, len, || T::decode(decoder))
+}
+
+/// Not inlined, since it holds an item on the stack, where a plain one may not fit.
+#[inline(never)]
+fn convert_items<T: Decode>(
+    items: &mut Vec<T>,
+    len: usize,
+    plan: Plan<'_>,
+    decoder: &mut Decoder<'_>,
+) -> Result<(), Error> {
+    fill(items, len, || plan.read(decoder))
 }
 
 /// Appends what `next` gives, until there are `len` items.

@@ -169,6 +169,12 @@ fn a_plain_value_that_is_larger_than_the_stack_is_converted_in_place() {
     let conversion = Conversion::<Box<Frame>>::new(&stored).unwrap();
     let frame = conversion.read_record(&mut &bytes[..], Limits::new()).unwrap();
     assert!(frame.hits.iter().all(|hit| *hit == Hit { z: u16::MAX, y: 2 }));
+
+    let stored = format!("[{stored}]");
+    let conversion = Conversion::<Vec<Frame>>::new(&stored).unwrap();
+    let one = [&[2], &bytes[..]].concat();
+    let frames = conversion.read_record(&mut &one[..], Limits::new()).unwrap();
+    assert!(frames.len() == 1 && frames[0].hits == frame.hits);
 }
 
 /// Its bytes are not what its parts suggest.

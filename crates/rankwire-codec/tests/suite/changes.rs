@@ -158,6 +158,11 @@ fn a_field_that_was_renamed_twice_opens_from_each_generation() {
     opens(B { b: 2 }, New { c: 2 });
     opens(New { c: 3 }, New { c: 3 });
     refused::<Ab, New>(&["both `a` and `b` for `c`"]);
+
+    // A new `a` came while the first was called `b`.
+    types! { struct Both { #[rankwire(default)] a: u8, #[rankwire(was = ["a", "b"])] c: u8 } }
+    opens(A { a: 1 }, Both { a: 0, c: 1 });
+    opens(Ab { a: 1, b: 2 }, Both { a: 1, c: 2 });
 }
 
 #[test]

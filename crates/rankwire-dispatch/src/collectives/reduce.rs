@@ -76,7 +76,8 @@ impl Collective<'_> {
             match self.reduce_up_tree(value, combine) {
                 // The agreement that carries the result also spreads the error of another member.
                 Ok(mut result) if root.is_none() => self.broadcast(0, &mut result).map(|()| result),
-                own => self.confirm::<T, _>(own),
+                // So this one must name the same type as that.
+                own => self.confirm::<Option<T>, _>(own),
             }
         })
     }

@@ -10,7 +10,8 @@ const MESSAGES: u64 = 20_000;
 const DISPATCHERS: usize = 16;
 /// The all-reduces of one timed call. A load comes and goes between calls, which takes far longer.
 const CALLS: u32 = 2_000;
-const SETTLING_BARRIERS: usize = 32;
+/// Most barriers on one host never enter MPI, so a backlog takes thousands of them to arrive.
+const SETTLING_BARRIERS: usize = 10_000;
 
 /// Unfinished business. Both of its functions are collective.
 trait Load: Sized {

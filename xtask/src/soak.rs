@@ -75,6 +75,9 @@ impl Plan {
         command.arg(program).arg("--dir").arg(folder.path()).stderr(log.reopen()?);
         command.args([format!("--seed={seed}"), format!("--seconds={seconds}")]);
         command.arg(format!("--expect-ranks={ranks}"));
+        // Otherwise the C library keeps ever more freed memory, in an arena for each thread and under
+        // a threshold that rises, and that hides what is in use.
+        command.envs([("MALLOC_ARENA_MAX", "1"), ("MALLOC_MMAP_THRESHOLD_", "131072")]);
         let status = process::run_within(&mut command, Duration::from_secs(seconds.into()) + GRACE);
 
         let complaints = String::from_utf8_lossy(&fs::read(log.path())?).into_owned();

@@ -32,6 +32,10 @@ enum Limit {
 /// rankwire keeps up to 128 pairs of communicators for reuse, and a round drops some more.
 const SPARE_COMMUNICATORS: u64 = 2 * (128 + 32);
 
+/// The pools of buffers fill during about a quarter of so many rounds, which would look like a leak
+/// in a shorter run.
+pub const ROUNDS_TO_JUDGE_MEMORY: u64 = 200;
+
 const GAUGES: [Gauge; 6] = [
     Gauge { name: "Rust's heap in KiB", read: heap, limit: Limit::PerQuarter(512) },
     Gauge { name: "resident memory in KiB", read: resident, limit: Limit::PerQuarter(4096) },
@@ -91,12 +95,13 @@ impl Gauges {
         std::array::from_fn(|quarter| self.quarters[quarter][gauge][0])
     }
 
-    /// What has leaked over a whole run, in words.
-    pub fn leaks(&self) -> Vec<String> {
+    /// What has leaked over a whole run of so many `rounds`, in words.
+    pub fn leaks(&self, rounds: u64) -> Vec<String> {
         let leaks = GAUGES.iter().enumerate().filter_map(|(index, Gauge { name, limit, .. })| {
             let floors = self.floors(index);
             let leaks = match limit {
                 Limit::Exact => self.quarters[..2].iter().all(|half| floors[3] > half[index][1]),
+                Limit::PerQuarter(_) if rounds < ROUNDS_TO_JUDGE_MEMORY => false,
                 Limit::PerQuarter(rise) => floors.is_sorted_by(|a, b| *b > a + rise),
                 Limit::Total(rise) => floors[3] > floors[0] + rise,
             };
@@ -124,11 +129,15 @@ mod tests {
 
     /// How many gauges leak if all show these readings, in units of 10,000.
     fn leaks(readings: [u64; 8]) -> usize {
+        leaks_after(ROUNDS_TO_JUDGE_MEMORY, readings)
+    }
+
+    fn leaks_after(rounds: u64, readings: [u64; 8]) -> usize {
         let mut gauges = Gauges::default();
         for (round, reading) in readings.into_iter().enumerate() {
             (0..GAUGES.len()).for_each(|gauge| gauges.note(round / 2, gauge, reading * 10_000));
         }
-        gauges.leaks().len()
+        gauges.leaks(rounds).len()
     }
 
     #[test]
@@ -140,6 +149,11 @@ mod tests {
             "communicators have a bound, and no warm-up"
         );
         assert_eq!(leaks([1, 2, 1, 4, 1, 9, 1, 9]), 0);
+    }
+
+    #[test]
+    fn a_short_run_judges_handles_but_not_memory() {
+        assert_eq!(leaks_after(8, [1, 2, 3, 4, 5, 6, 7, 8]), GAUGES.len() - 2);
     }
 
     #[test]

@@ -28,7 +28,7 @@ use fastrand::Rng;
 use rankwire_dispatch::Dispatcher;
 use rankwire_group::Group;
 
-use crate::gauges::Gauges;
+use crate::gauges::{Gauges, ROUNDS_TO_JUDGE_MEMORY};
 use crate::stage::Stage;
 
 /// However short the run, each quarter of it has two rounds.
@@ -91,12 +91,16 @@ fn soak(world: &Group, options: &Options) -> Result<()> {
         }
     }
 
-    let leaks = gauges.leaks();
+    let leaks = gauges.leaks(rounds);
     ensure!(leaks.is_empty(), "seed {}, {rounds} rounds: {}", options.seed, leaks.join("; "));
     let table = gauges.table(world)?;
     if is_root {
         let seconds = start.elapsed().as_secs();
-        let summary = format!("{rounds} rounds in {seconds} s were right, and nothing leaked.\n");
+        let verdict = match rounds < ROUNDS_TO_JUDGE_MEMORY {
+            true => "no handle leaked. They are too few to judge memory",
+            false => "nothing leaked",
+        };
+        let summary = format!("{rounds} rounds in {seconds} s were right, and {verdict}.\n");
         fs::write(options.dir.join("summary.txt"), table + &summary)?;
     }
     Ok(())

@@ -76,6 +76,8 @@ macro_rules! select_between_streams {
                 for send in sends.collect::<Vec<_>>() {
                     send?.await?;
                 }
+                // The next streams have the same tags, and must not reach these receives.
+                post.irecv::<u8>(1, 2)?.await?;
                 return anyhow::Ok(());
             }
             while next != [EACH; 2] {
@@ -86,6 +88,7 @@ macro_rules! select_between_streams {
                 assert!(value == sample(stream, next[stream]), "{next:?}: {}", value.serial);
                 next[stream] += 1;
             }
+            post.isend(0, 2, 0_u8)?.await?;
             Ok(())
         }
     };

@@ -134,13 +134,14 @@ impl<T: Element> PendingRecv<T> {
     /// Withdraws the receive, and leaves what it has matched to the next one.
     fn put_back(self) {
         let mut stage = self.receive.stage.borrow_mut();
-        let message = match std::mem::replace(&mut *stage, Stage::Abandoned) {
-            Stage::Unmatched | Stage::Abandoned => return,
-            Stage::Behind(message) => message,
-            started @ (Stage::Arriving(_, stub) | Stage::Refused { stub, .. }) => {
-                *stage = started;
+        let message = match *stage {
+            Stage::Arriving(_, stub) | Stage::Refused { stub, .. } => {
                 stub.with(self.receive.clone())
             }
+            _ => match std::mem::replace(&mut *stage, Stage::Abandoned) {
+                Stage::Behind(message) => message,
+                _ => return,
+            },
         };
         drop(stage);
         self.mailbox.put_back(message);

@@ -123,7 +123,9 @@ impl SharedFile {
         opening.finish_on(name, storage)
     }
 
-    fn writable(group: &Group, name: &'static str, path: &Path) -> Result<Self, Error> {
+    /// [`update`](Self::update) as part of the call `name`, for a file that is no `.npy` file.
+    #[doc(hidden)]
+    pub fn writable(group: &Group, name: &'static str, path: &Path) -> Result<Self, Error> {
         let opening = Opening::begin(group, name, path)?;
         // Only the root creates the file, so a member whose path leads elsewhere fails to open it.
         let first = (group.rank()? == ROOT).then(|| open_or_create(path)).transpose();

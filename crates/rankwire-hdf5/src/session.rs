@@ -73,7 +73,7 @@ impl Session {
         // Only the holder of the journal's lock may empty the file.
         let data = match mode {
             Mode::Read => SharedFile::open(parent, path)?,
-            Mode::Update | Mode::Replace => SharedFile::update(parent, path)?,
+            Mode::Update | Mode::Replace => SharedFile::writable(parent, call, path)?,
         };
         let group = data.group().clone();
         let store = (group.rank()? == ROOT).then(|| Store::open(path, mode)).transpose();

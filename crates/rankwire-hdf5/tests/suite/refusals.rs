@@ -6,7 +6,7 @@ use rankwire_hdf5::ErrorKind::{
 };
 use rankwire_hdf5::group::Group;
 use rankwire_hdf5::layout::{Element, Order, Selection};
-use rankwire_hdf5::{Error, Hdf5File};
+use rankwire_hdf5::{Error, Hdf5File, Series};
 use rankwire_test::{Output, mpi_test};
 
 use crate::support::{Part, python, refused, scratch};
@@ -105,6 +105,10 @@ open('flipped.h5', 'wb').write(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 
         assert!(std::fs::read(scratch(name))? == before);
     }
     refused(world, Hdf5File::open(world, scratch("absent.h5")), NotFound, &["absent.h5"]);
+    let lost = scratch("no folder/a.h5");
+    refused(world, Hdf5File::create(world, &lost), NotFound, &[", create: ", "no folder"]);
+    refused(world, Series::create(world, &lost), NotFound, &[", create: ", "no folder"]);
+    refused(world, Series::resume(world, &lost), NotFound, &[", resume: ", "no folder"]);
     let file = &mut Hdf5File::open(world, scratch("flipped.h5"))?;
     refused(world, read::<f64>(world, file, "a"), Format, &["flipped.h5", "checksum"]);
     refused(world, file.list(), Format, &["/a", "checksum"]);

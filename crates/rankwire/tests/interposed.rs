@@ -186,14 +186,19 @@ fn numbers_are_told_apart_with_the_tag_bits_of_slingshot(world: &Group) -> Resul
     Ok(())
 }
 
-#[mpi_test(ranks = 2)]
+#[mpi_test(ranks = 2, timeout = 20)]
 fn collectives_take_a_backlog_out_of_the_queue_that_they_search(world: &Group) -> Result<()> {
     const BACKLOG: u32 = 1000;
     let (post, peer) = (Dispatcher::new(world)?, 1 - world.rank()?);
     for number in 0..BACKLOG {
         drop((world.isend(peer, 0, [number])?, post.isend(peer, 0, number)?));
     }
-    (0..200).try_for_each(|_| all_reduce(world))?;
+    // Collectives in shared memory overtake messages, so no number of them is sure to be enough.
+    let mut least = [0];
+    while least[0] < 2 * BACKLOG as usize {
+        least = [MATCHED.get()];
+        world.all_reduce(&mut least, Op::Min)?;
+    }
     assert_eq!(MATCHED.get(), 2 * BACKLOG as usize);
     for number in 0..BACKLOG {
         assert_eq!(

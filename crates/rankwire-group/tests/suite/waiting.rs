@@ -86,13 +86,18 @@ fn timeouts_return_while_the_sender_is_busy_and_lose_nothing(world: &Group) -> R
     for round in 0..3 {
         let flag = round.to_string();
         if world.rank()? == 0 {
+            assert!(compute_until(&format!("busy {round}"), LONG));
             let send = world.isend(1, 0, long.clone())?;
             assert!(!send.wait_timeout(BRIEF));
+            raise(&format!("timed out {round}"));
             world.send(1, 0, &sample(0))?;
             raise(&format!("sent {round}"));
             assert!(compute_until(&flag, LONG), "the timeout has waited for this rank");
             assert!(send.wait_timeout(LONG));
         } else {
+            // Intel MPI would take in the long message while this rank called it.
+            raise(&format!("busy {round}"));
+            assert!(compute_until(&format!("timed out {round}"), LONG));
             let start = Instant::now();
             assert_eq!(world.probe_timeout(0, 1, BRIEF)?, None);
             assert!(start.elapsed() >= BRIEF);

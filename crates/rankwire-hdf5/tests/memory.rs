@@ -22,6 +22,9 @@ fn a_field_of_96_mib_for_each_rank_takes_less_than_40_more(world: &Group) -> Res
     let block = Block::new([0, 0, 256 * world.rank()?], [192, 256, 256])?;
     let part = Selection::subarray::<f64>([192, 256, 513], &block)?;
     let mut data = vec![1.5; part.memory_len()];
+    // A network library takes its own buffers with the first messages.
+    let peer = 1 - world.rank()?;
+    world.send_recv(peer, 0, &data[..1 << 17], &mut vec![0.0; 1 << 17], peer, 0)?;
     let (before, path) = (peak()?, scratch_dir().join("run.h5"));
 
     let mut series = Series::create(world, &path)?;
@@ -33,6 +36,7 @@ fn a_field_of_96_mib_for_each_rank_takes_less_than_40_more(world: &Group) -> Res
     file.read_record_all("a", 0, &part, &mut data)?;
     // Only HDF5 can read this view.
     file.read_all("data/0/meshes/a", &part.with_order(Order::Fortran)?, &mut data)?;
-    assert!(peak()? < before + 40, "from {before} to {} MiB", peak()?);
+    println!("from {before} to {} MiB", peak()?);
+    assert!(peak()? < before + 40);
     Ok(())
 }

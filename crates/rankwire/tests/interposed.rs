@@ -64,8 +64,9 @@ unsafe extern "C" fn MPI_Comm_get_attr(
     // SAFETY: the caller's arguments. `value` is the address of a pointer.
     unsafe {
         let code = PMPI_Comm_get_attr(comm, key, value, found);
-        if HAS_SHORT_TAGS.get() {
-            value.cast::<*const c_int>().write(&SHORT);
+        let highest = value.cast::<*const c_int>();
+        if HAS_SHORT_TAGS.get() && **highest > SHORT {
+            highest.write(&SHORT);
         }
         code
     }

@@ -1,6 +1,7 @@
 //! Links and threads of a program that has started MPI itself.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use mpi::Threading;
@@ -19,6 +20,8 @@ fn hosted(
     move |attendance| {
         let (universe, _) = mpi::initialize_with_threading(threading).unwrap();
         body(attendance, universe.world()).unwrap();
+        // MPICH before 4.2 hangs over TCP if this rank ends MPI while another is still in a call.
+        std::thread::sleep(Duration::from_millis(200));
         ExitCode::SUCCESS
     }
 }

@@ -1,5 +1,6 @@
 //! The messages of one collective: all sends and receives at once, until all are finished.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use rankwire_codec::Decode;
@@ -35,10 +36,13 @@ impl Collective<'_> {
         let endpoint = self.private_endpoint()?;
         let mut transfers = Transfers::new(endpoint, expected);
         uninterrupted(|| {
-            // SAFETY: nothing returns or unwinds from here before the sends are finished.
-            let send = |(dest, value)| unsafe { endpoint.sends.start(dest, NO_TAG, value, None) };
-            transfers.sends.extend(encoded.into_iter().map(send));
-            transfers.unacknowledged = transfers.sends.len();
+            for (dest, value) in encoded {
+                // SAFETY: nothing returns or unwinds from here before the sends are finished.
+                transfers.sends.push(unsafe { endpoint.sends.start(dest, NO_TAG, value, None) });
+                if expected == Incoming::Unknown {
+                    transfers.unacknowledged.push_back(dest);
+                }
+            }
             transfers.sends.reverse();
             self.operation.wait(|_| transfers.advance().then_some(()));
         });
@@ -70,8 +74,9 @@ struct Transfers<'a, T> {
     receives: Vec<(Rc<Receiving>, Rc<ValueTarget<'a, T>>)>,
     /// The outcomes of `receives`, in order, as far as those have finished.
     outcomes: Vec<Outcome>,
-    /// The heads for whose acknowledgement no receive has been posted, and the receive that has.
-    unacknowledged: usize,
+    /// Where the heads went for whose acknowledgement no receive has been posted, and the receive
+    /// that has.
+    unacknowledged: VecDeque<usize>,
     acknowledgement: Request,
     barrier: Option<Request>,
 }
@@ -129,11 +134,10 @@ impl<'a, T: Decode> Transfers<'a, T> {
         // A member enters the barrier when all its heads have been matched. So after the barrier,
         // no head is on its way.
         while self.acknowledgement.test() {
-            if self.unacknowledged == 0 {
+            let Some(dest) = self.unacknowledged.pop_front() else {
                 return self.barrier.get_or_insert_with(|| link.side.start_barrier()).test();
-            }
-            self.unacknowledged -= 1;
-            self.acknowledgement = link.side.start_acknowledged();
+            };
+            self.acknowledgement = link.side.start_acknowledged_by(dest);
         }
         false
     }

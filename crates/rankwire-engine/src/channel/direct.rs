@@ -12,6 +12,7 @@ use std::ptr::slice_from_raw_parts_mut;
 use super::mailbox::Mailbox;
 use super::message::{Message, envelope_of};
 use crate::address::{Envelope, Source, Tag};
+use crate::ffi::faults::Faults;
 use crate::ffi::message::Matched;
 use crate::ffi::request::{Cancellable, Status};
 use crate::lifecycle::failure::OrFail;
@@ -66,7 +67,8 @@ impl Mailbox {
     /// Waits for a message, and has MPI put it at the start of `room`.
     ///
     /// Gives nothing if this receive must go through the matcher: if an earlier one is posted, a
-    /// message that fits is queued, a signal has come, or the wait has become long.
+    /// message that fits is queued, a signal has come, the wait has become long, or this MPI would
+    /// lose the message.
     ///
     /// # Safety
     ///
@@ -102,7 +104,11 @@ impl Mailbox {
         if turn == 0 || self.matcher.borrow().has_receives() {
             return None;
         }
-        let source = if let Source::Rank(rank) = source { Some(rank) } else { None };
+        let source = match source {
+            Source::Rank(rank) => Some(rank),
+            Source::Any if Faults::get().any_source_loses_messages => return None,
+            Source::Any => None,
+        };
         let tag = if let Tag::Only(tag) = tag { Some(TypeCode::UNTYPED.join(tag)) } else { None };
         // SAFETY: by the caller's promise. The wait neither returns nor unwinds before the end.
         let request = unsafe { self.comm.start_receive(source, tag, room) }.or_fail();

@@ -84,13 +84,6 @@ impl SideComm {
         send_empty(&self.comm, sender, self.acknowledgement_tag());
     }
 
-    /// Starts to receive one acknowledgement, from any rank.
-    pub fn start_acknowledged(&self) -> Request {
-        // SAFETY: an acknowledgement is empty.
-        unsafe { self.comm.start_receive(None, Some(self.acknowledgement_tag()), &mut []) }
-            .or_fail()
-    }
-
     /// Starts to receive one acknowledgement from `rank`.
     pub fn start_acknowledged_by(&self, rank: usize) -> Request {
         // SAFETY: an acknowledgement is empty.

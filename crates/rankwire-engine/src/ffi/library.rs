@@ -8,6 +8,7 @@ use std::time::Duration;
 use rankwire_datatype::lifetime::ensure_running;
 use rankwire_datatype::{call, ffi};
 
+use super::faults::Faults;
 use crate::address::MAX_TAG;
 use crate::error::ErrorKind;
 
@@ -80,7 +81,8 @@ pub(crate) enum Job {
 }
 
 pub(crate) fn finalize(job: Job) -> Result<(), ErrorKind> {
-    if world_size()? > 1 && needs_quiet_end(&library_version()?) {
+    if world_size()? > 1 && Faults::get().end_can_hang {
+        // All ranks leave their last call before any begins to close its connections.
         if job == Job::Own {
             // SAFETY: MPI is running, as it has a world, and this is its thread.
             unsafe { call!(MPI_Barrier(ffi::RSMPI_COMM_WORLD)) }?;
@@ -89,14 +91,6 @@ pub(crate) fn finalize(job: Job) -> Result<(), ErrorKind> {
     }
     // SAFETY: MPI is running, as it has a world, and this is its thread.
     Ok(unsafe { call!(MPI_Finalize()) }?)
-}
-
-/// Whether this is an MPICH before 4.2 on UCX. In its `MPI_Finalize`, a rank stops answering once
-/// its own connections are closed. Over TCP, a rank that was still in an earlier call by then waits
-/// for ever to close its own. A pause lets all ranks leave their last call before any begins.
-fn needs_quiet_end(library: &str) -> bool {
-    let version = library.strip_prefix("MPICH Version:").unwrap_or_default().trim_start();
-    ["3.", "4.0", "4.1"].iter().any(|old| version.starts_with(old)) && library.contains("ch4:ucx")
 }
 
 /// Ends the whole job with exit code 1.

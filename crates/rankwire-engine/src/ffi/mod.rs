@@ -3,6 +3,7 @@
 pub(crate) mod alarm;
 pub(crate) mod collective;
 pub(crate) mod comm;
+pub(crate) mod faults;
 #[cfg(feature = "mpi-0_8")]
 mod foreign;
 pub(crate) mod library;

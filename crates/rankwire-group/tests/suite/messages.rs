@@ -183,6 +183,22 @@ fn a_receive_does_not_wait_for_a_long_message_with_another_tag(world: &Group) ->
 }
 
 #[mpi_test(ranks = 2)]
+fn a_receive_from_any_source_gets_what_mpi_has_taken_in_before(world: &Group) -> Result<()> {
+    let other = world.subgroup("other", [0, 1])?;
+    for number in 0..8_u32 {
+        if world.rank()? == 0 {
+            world.send(1, 0, &[number])?;
+            other.send(1, 0, &[number])?;
+        } else {
+            // This leaves the earlier message in MPI's own queue.
+            other.recv_vec::<u32>(0, 0)?;
+            assert_eq!(world.recv_vec::<u32>(Source::Any, 0)?.0, [number]);
+        }
+    }
+    Ok(())
+}
+
+#[mpi_test(ranks = 2)]
 fn a_pending_receive_advances_in_a_barrier_of_any_group(world: &Group) -> Result<()> {
     let data: Vec<u8> = share(0, 1, 8 << 20);
     for barrier in [world, &world.subgroup("other", [1, 0])?] {

@@ -24,7 +24,9 @@ int main(int argc, char **argv) {
     uint8_t block[LONGEST_BLOCK + 1];
     MPI_Status status;
     int len;
-    MPI_Recv(block, LONGEST_BLOCK, MPI_BYTE, MPI_ANY_SOURCE, BLOCK, MPI_COMM_WORLD, &status);
+    MPI_Probe(MPI_ANY_SOURCE, BLOCK, MPI_COMM_WORLD, &status);
+    int sender = status.MPI_SOURCE;
+    MPI_Recv(block, LONGEST_BLOCK, MPI_BYTE, sender, BLOCK, MPI_COMM_WORLD, &status);
     MPI_Get_count(&status, MPI_BYTE, &len);
 
     struct header header;
@@ -35,9 +37,9 @@ int main(int argc, char **argv) {
     header.flags |= FLAG_MISSING;
     memcpy(block, &header, sizeof header);
     block[len] = KIND_MISSING;
-    MPI_Ssend(block, len + 1, MPI_BYTE, status.MPI_SOURCE, BLOCK, MPI_COMM_WORLD);
+    MPI_Ssend(block, len + 1, MPI_BYTE, sender, BLOCK, MPI_COMM_WORLD);
 
-    MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, DONE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_BYTE, sender, DONE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     /* Only MPICH before 4.2 needs this, over TCP: no rank may end MPI while another is still in a call. */
     nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
     MPI_Finalize();

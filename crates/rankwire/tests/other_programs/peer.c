@@ -70,7 +70,9 @@ int main(int argc, char **argv) {
         } else if (!strcmp(step, "odd")) {
             MPI_Send(numbers, 11, MPI_BYTE, partner, 2, comm);
         } else if (!strcmp(step, "receive")) {
-            MPI_Recv(answer, LONG, MPI_DOUBLE, MPI_ANY_SOURCE, 1, comm, MPI_STATUS_IGNORE);
+            MPI_Status status;
+            MPI_Probe(MPI_ANY_SOURCE, 1, comm, &status);
+            MPI_Recv(answer, LONG, MPI_DOUBLE, status.MPI_SOURCE, 1, comm, MPI_STATUS_IGNORE);
             require(!memcmp(answer, numbers, sizeof numbers), "the numbers are wrong");
         } else if (!strcmp(step, "hits")) {
             double_hits(partner, comm);

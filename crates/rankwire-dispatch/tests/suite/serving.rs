@@ -34,6 +34,13 @@ fn serve_moves_a_message_of_any_length_while_both_ranks_compute(world: &Group) -
 #[mpi_test(ranks = 2)]
 fn what_bare_sends_deliver_while_their_sender_computes_arrives_too(world: &Group) -> Result<()> {
     let post = Dispatcher::new(world)?;
+    // The first synchronous send to a rank waits for a handshake in UCX, and a body ends with one.
+    let first = Stamped::new(0, 0, (3, 1, 100_000));
+    if post.rank() == 0 {
+        post.send(1, 0, &first)?;
+    } else {
+        post.recv::<Stamped>(0, 0)?;
+    }
     for (events, arrays, len) in
         [(1, 33, 25_000), (17, 1, 100_000), (1, 256, 25_000), (64, 4, 25_000), (256, 1, 25_000)]
     {

@@ -93,20 +93,25 @@ pub(crate) fn finalize(job: Job) -> Result<(), ErrorKind> {
     Ok(unsafe { call!(MPI_Finalize()) }?)
 }
 
-/// Ends the whole job with exit code 1.
-pub(crate) fn abort() -> ! {
+/// Ends the whole job with `status`, or as [`exit_with_failure`] does if this thread may not call MPI.
+pub(crate) fn abort(status: c_int) -> ! {
     leave_job();
     if ensure_running().is_ok() {
         // SAFETY: MPI is running. Should the call fail, the exit below ends the job as well.
-        unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, 1) };
+        unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, status) };
     }
     exit_with_failure()
 }
 
-/// Ends this process with exit code 1, from any thread and also from within `exit`.
+/// Ends this process so that the launcher ends the job, from any thread and also from within `exit`.
 pub(crate) fn exit_with_failure() -> ! {
-    // SAFETY: this call has no conditions.
-    unsafe { libc::_exit(1) }
+    // SAFETY: these calls have no conditions.
+    unsafe {
+        if Faults::get().launcher_misses_exits {
+            libc::raise(libc::SIGKILL);
+        }
+        libc::_exit(1)
+    }
 }
 
 pub(crate) fn world_rank() -> Result<usize, ErrorKind> {

@@ -5,6 +5,7 @@
 //! If it is busy elsewhere, the failing ranks speak for themselves, one after another.
 
 use std::collections::BTreeMap;
+use std::ffi::c_int;
 use std::fmt::Display;
 use std::io::Write;
 use std::rc::Rc;
@@ -120,11 +121,16 @@ fn summarise(mut causes: Vec<(usize, String)>) -> Vec<String> {
 
 /// Ends the job, from any thread, once what has been printed can have left.
 pub(crate) fn end() -> ! {
+    end_with(1)
+}
+
+/// [`end`] with another exit code than 1.
+pub(crate) fn end_with(status: c_int) -> ! {
     // Any thread may hold the lock of the output for ever, so this one must not wait for it.
     let _ = thread::Builder::new().spawn(|| std::io::stdout().flush());
     // A launcher that is told to abort drops the output that it has not forwarded yet.
     thread::sleep(Duration::from_millis(50));
-    library::abort()
+    library::abort(status)
 }
 
 fn this_rank() -> String {

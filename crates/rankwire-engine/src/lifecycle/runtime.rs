@@ -14,6 +14,7 @@ use super::panics::{self, Hook};
 use crate::channel::close;
 use crate::error::{Error, ErrorKind};
 use crate::ffi::comm::Comm;
+use crate::ffi::faults::Faults;
 use crate::ffi::library::{self, Job};
 use crate::ffi::parent::Parent;
 use crate::handle::Handle;
@@ -186,7 +187,11 @@ fn leave_shared_job() -> Result<(), ErrorKind> {
 /// for a success, and end the others in silence.
 fn at_exit(status: c_int, rank: usize, size: usize) {
     if status != 0 {
-        return failure::print(&format!("rank {rank}: exits with status {status}"));
+        failure::print(&format!("rank {rank}: exits with status {status}"));
+        if size > 1 && Faults::get().launcher_misses_exits {
+            failure::end_with(status);
+        }
+        return;
     }
     match process::with(|process| process.at_exit.take()) {
         Some(finish) => {

@@ -46,6 +46,27 @@ fn an_exit_on_another_thread_fails_the_job(world: &Group) -> Result<()> {
 }
 
 #[test]
+fn an_exit_fails_the_job_even_if_the_launcher_sees_the_process_go_first() -> Result<()> {
+    let program = || -> Result<()> {
+        let runtime = Runtime::start()?;
+        if runtime.world().rank()? == 1 {
+            // It keeps this rank's connection to the launcher open, and wakes the launcher meanwhile.
+            process::Command::new("sh").args(["-c", "sleep 0.5; echo; sleep 0.5"]).spawn()?;
+            match std::env::var("STATUS")?.parse()? {
+                0 => thread::spawn(|| process::exit(0)).join().unwrap_or(()),
+                status => process::exit(status),
+            }
+        }
+        Ok(runtime.world().barrier()?)
+    };
+    for (status, expected) in [("3", "exits with status 3"), ("0", "cannot end MPI exits")] {
+        let Some((succeeded, text)) = host(&[("STATUS", status)], program)? else { break };
+        assert!(!succeeded && text.contains(expected), "{text}");
+    }
+    Ok(())
+}
+
+#[test]
 fn an_exit_with_0_counts_as_a_return() -> Result<()> {
     const LATE: &str = "the late rank has the message";
     let program = || -> Result<()> {

@@ -18,7 +18,8 @@ use crate::link::Link;
 ///
 /// A panic on another thread is printed, and may be caught. In case it leaves this rank waiting for
 /// ever, the stall reports of all ranks on the host name it. With `RANKWIRE_ABORT_ON_PANIC=1` in the
-/// environment, every panic ends the job at once.
+/// environment, every panic ends the job at once. On MPICH from 4.2, another thread does that by killing
+/// its process, as `mpiexec` could miss an exit.
 ///
 /// MPI is started with funneled threading: other threads may compute, and this one communicates.
 /// A program that is started without a launcher runs as one rank.

@@ -8,7 +8,7 @@ use crate::channel::close::OpenChannel;
 use crate::channel::reuse;
 use crate::error::{Error, ErrorKind};
 use crate::ffi::comm::Comm;
-use crate::ffi::library;
+use crate::ffi::query;
 use crate::members::{self, Members};
 use crate::process;
 
@@ -69,8 +69,8 @@ impl Handle {
     /// The members of the group that this process knows by `name`.
     pub fn lookup(name: &str) -> Result<Members, ErrorKind> {
         match name {
-            members::ALL => Ok(Members::new(name, (0..library::world_size()?).collect())),
-            members::SELF => Ok(Members::new(name, vec![library::world_rank()?])),
+            members::ALL => Ok(Members::new(name, (0..query::world_size()?).collect())),
+            members::SELF => Ok(Members::new(name, vec![query::world_rank()?])),
             members::NONE => Ok(Self::none().members),
             _ => process::with(|process| process.registry.borrow().lookup(name)),
         }

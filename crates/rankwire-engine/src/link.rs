@@ -8,8 +8,8 @@ use rankwire_layout::Element;
 
 use crate::address::{Envelope, Source, Tag};
 use crate::error::{Error, ErrorKind, refusal};
-use crate::ffi::library;
 use crate::ffi::parent::{Claimed, Parent};
+use crate::ffi::query;
 use crate::ffi::request::{Request, Status};
 use crate::ffi::span::{Span, restore_padding};
 use crate::lifecycle::failure::{self, OrFail, abort_on_panic};
@@ -33,7 +33,7 @@ crate::stays_on_mpi_thread!(LinkHandle);
 
 impl LinkHandle {
     pub(crate) fn new(name: &str, parent: Parent) -> Result<Self, ErrorKind> {
-        Ok(Self { name: name.into(), parent, tag_bound: library::tag_bound()? })
+        Ok(Self { name: name.into(), parent, tag_bound: query::tag_bound()? })
     }
 
     /// A link on a communicator of the `mpi` crate. Not collective.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::address::{Envelope, Source, Tag};
 use crate::error::ErrorKind;
-use crate::ffi::library;
+use crate::ffi::query;
 use crate::lifecycle::failure;
 use crate::operation::Operation;
 use crate::progress::wait::uninterrupted;
@@ -22,7 +22,7 @@ pub(crate) fn read_switch() -> Result<(), ErrorKind> {
 
 #[cold]
 fn print(text: fmt::Arguments<'_>) {
-    match library::world_rank() {
+    match query::world_rank() {
         Ok(rank) => failure::print(&format!("rank {rank}: trace: {text}")),
         Err(_) => failure::print(&format!("trace: {text}")),
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHasher;
 
 use crate::error::ErrorKind;
 use crate::ffi::comm::Comm;
-use crate::ffi::library::processor_name;
+use crate::ffi::query::processor_name;
 use crate::hosts::Hosts;
 use crate::protocol::proposal::hash;
 use crate::protocol::record::Record;

@@ -10,7 +10,7 @@ use super::pool::Pair;
 use super::queue::{CollectiveQueue, Turn};
 use super::side::SideComm;
 use crate::ffi::collective::Scratch;
-use crate::ffi::library;
+use crate::ffi::query;
 use crate::lifecycle::failure::OrFail;
 use crate::process;
 use crate::progress::wait::{has_active_tasks, step, uninterrupted, wait};
@@ -35,7 +35,7 @@ pub(crate) struct Channel {
 
 impl Channel {
     pub(super) fn new(group: &str, pair: Rc<Pair>) -> Self {
-        let tag_bound = library::tag_bound().or_fail();
+        let tag_bound = query::tag_bound().or_fail();
         let side = SideComm::new(Rc::clone(&pair.side), tag_bound);
         let placement = Rc::clone(&pair.placement);
         Self {

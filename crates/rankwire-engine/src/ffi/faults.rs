@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::library::library_version;
+use super::query::library_version;
 
 /// All are MPICH's. A build that has UCX beside libfabric counts as one on UCX, whichever it uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -11,5 +11,6 @@ pub(crate) mod message;
 pub(crate) mod operator;
 pub(crate) mod padding;
 pub(crate) mod parent;
+pub(crate) mod query;
 pub(crate) mod request;
 pub(crate) mod span;

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::ErrorKind;
 use crate::ffi::comm::Comm;
-use crate::ffi::{alarm, library};
+use crate::ffi::{alarm, library, query};
 use crate::process;
 use crate::rank_list::RankList;
 
@@ -134,7 +134,7 @@ pub(crate) fn end_with(status: c_int) -> ! {
 }
 
 fn this_rank() -> String {
-    library::world_rank().map_or_else(|_| "this rank".to_owned(), |rank| format!("rank {rank}"))
+    query::world_rank().map_or_else(|_| "this rank".to_owned(), |rank| format!("rank {rank}"))
 }
 
 /// One write for the whole line, so that the lines of ranks do not mix.

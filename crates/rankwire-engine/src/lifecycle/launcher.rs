@@ -5,7 +5,7 @@
 
 use super::failure;
 use crate::error::ErrorKind;
-use crate::ffi::library;
+use crate::ffi::query;
 
 const SLURM_TASKS: &str = "SLURM_STEP_NUM_TASKS";
 
@@ -31,7 +31,7 @@ impl Launch {
     /// To be called before MPI starts, as that changes the environment.
     pub(super) fn read() -> Result<Self, ErrorKind> {
         let variable = |name: &str| std::env::var(name).ok();
-        Ok(Self::new(variable, std::process::id(), library::library_version()?))
+        Ok(Self::new(variable, std::process::id(), query::library_version()?))
     }
 
     fn new(variable: impl Fn(&str) -> Option<String>, pid: u32, library: String) -> Self {

@@ -17,6 +17,7 @@ use crate::ffi::comm::Comm;
 use crate::ffi::faults::Faults;
 use crate::ffi::library::{self, Job};
 use crate::ffi::parent::Parent;
+use crate::ffi::query;
 use crate::handle::Handle;
 use crate::link::LinkHandle;
 use crate::members::{self, Members};
@@ -90,7 +91,7 @@ fn start_program(colour: Option<c_int>) -> Result<Handle, Error> {
     on_host.sort_by_key(|&member| member == own);
     let readers = on_host.into_iter().map(|member| world_ranks[member]).collect();
     Hook { rank, key, readers, aborts }.install();
-    let size = operation.check(library::world_size())?;
+    let size = operation.check(query::world_size())?;
     library::enter_job(Box::new(move |status| at_exit(status, rank, size)));
     Ok(world)
 }
@@ -106,7 +107,7 @@ fn open_world(colour: Option<c_int>) -> Result<(Handle, bool), ErrorKind> {
     close::attach()?;
     trace::read_switch()?;
     let aborts = is_on("RANKWIRE_ABORT_ON_PANIC")?;
-    if !is_on("RANKWIRE_ALLOW_SINGLETON")? && library::world_size()? == 1 {
+    if !is_on("RANKWIRE_ALLOW_SINGLETON")? && query::world_size()? == 1 {
         launch.check_singleton()?;
     }
     Ok((Handle::on_new(members, comm)?, aborts))

@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::stall::{Alert, Stall, StallLimits};
-use crate::ffi::library;
+use crate::ffi::query;
 use crate::lifecycle::failure;
 use crate::process;
 
@@ -56,7 +56,7 @@ impl LockWatch {
     /// `describe` says what a wait for a range of bytes is for.
     pub fn new(describe: impl Fn(Range<u64>) -> String + Send + Sync + 'static) -> Self {
         shared().watches += 1;
-        let rank = library::world_rank().unwrap_or_default();
+        let rank = query::world_rank().unwrap_or_default();
         Self { rank, describe: Arc::new(describe) }
     }
 

@@ -22,6 +22,9 @@ struct Gauge {
 enum Limit {
     /// The last quarter never gets down to the peak of the first half.
     Exact,
+    /// The same, and the floor rises from each quarter to the next. Handles that are in use at one
+    /// reading widen MPI's table for good, so a single step proves nothing.
+    Steady,
     /// The floor rises by more than this from each quarter to the next. A bounded pool may take a
     /// step at any time, and fills ever more slowly.
     PerQuarter(u64),
@@ -46,7 +49,7 @@ const GAUGES: [Gauge; 6] = [
         limit: Limit::Total(SPARE_COMMUNICATORS),
     },
     Gauge { name: "highest datatype", read: handles::datatypes, limit: Limit::Exact },
-    Gauge { name: "highest request", read: handles::requests, limit: Limit::Exact },
+    Gauge { name: "highest request", read: handles::requests, limit: Limit::Steady },
 ];
 
 fn heap() -> Result<u64> {
@@ -99,8 +102,10 @@ impl Gauges {
     pub fn leaks(&self, rounds: u64) -> Vec<String> {
         let leaks = GAUGES.iter().enumerate().filter_map(|(index, Gauge { name, limit, .. })| {
             let floors = self.floors(index);
+            let stays_up = self.quarters[..2].iter().all(|half| floors[3] > half[index][1]);
             let leaks = match limit {
-                Limit::Exact => self.quarters[..2].iter().all(|half| floors[3] > half[index][1]),
+                Limit::Exact => stays_up,
+                Limit::Steady => stays_up && floors.is_sorted_by(|a, b| b > a),
                 Limit::PerQuarter(_) if rounds < ROUNDS_TO_JUDGE_MEMORY => false,
                 Limit::PerQuarter(rise) => floors.is_sorted_by(|a, b| *b > a + rise),
                 Limit::Total(rise) => floors[3] > floors[0] + rise,
@@ -157,7 +162,7 @@ mod tests {
     }
 
     #[test]
-    fn one_late_step_is_a_leak_of_handles_but_not_of_memory() {
-        assert_eq!(leaks([1, 1, 1, 1, 1, 2, 2, 2]), GAUGES.len() - 2);
+    fn one_late_step_is_no_leak_of_memory_or_requests() {
+        assert_eq!(leaks([1, 1, 1, 1, 1, 2, 2, 2]), GAUGES.len() - 3);
     }
 }

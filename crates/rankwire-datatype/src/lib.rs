@@ -3,6 +3,7 @@
 //! A [`Datatype`] is a committed MPI datatype that is cached, and freed before MPI ends. It comes
 //! from an [`Element`](layout::Element) or from any [`Layout`](layout::Layout), and has the same
 //! size, bounds and order of bytes on Open MPI and MPICH. Counts past `i32::MAX` work on MPI 3.1.
+//! Intel MPI takes minutes to commit so many items if they have gaps.
 //!
 //! `rankwire-group` does this for you. Use this crate directly to hand a datatype to the `mpi`
 //! crate or to C. MPI must be running, whoever started it, and calls must come from that thread.

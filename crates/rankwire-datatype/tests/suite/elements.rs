@@ -8,7 +8,7 @@ use rankwire_datatype::{Datatype, Error, ffi};
 use rankwire_group::Group;
 use rankwire_test::mpi_test;
 
-use crate::inspect::{measure, pack};
+use crate::inspect::{commits_piece_by_piece, measure, pack};
 use crate::model::noise;
 
 #[derive(Clone, Copy, Element)]
@@ -80,7 +80,9 @@ fn arrays_and_structs_have_their_fields_and_their_size(_: &Group) -> Result<()> 
 
     let many = (1 << 32) + 7;
     let aligned = Datatype::of::<Aligned>()?;
-    assert_eq!(measure(&aligned.repeated(many)?), (12 * many as u64, 0, 32 * many as i64));
+    if !commits_piece_by_piece() {
+        assert_eq!(measure(&aligned.repeated(many)?), (12 * many as u64, 0, 32 * many as i64));
+    }
     assert_eq!(aligned.repeated(usize::MAX / 32).unwrap_err(), Error::Overflow);
     Ok(())
 }

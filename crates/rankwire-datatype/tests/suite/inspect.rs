@@ -15,6 +15,12 @@ pub fn measure(datatype: &Datatype) -> (u64, i64, i64) {
     (size as u64, lower_bound as _, extent as _)
 }
 
+/// Whether this MPI visits every piece of a struct type when it commits one, which takes minutes for
+/// billions of them.
+pub fn commits_piece_by_piece() -> bool {
+    mpi::environment::library_version().unwrap().contains("Intel")
+}
+
 /// The true lower bound and the true extent.
 pub fn true_bounds(datatype: &Datatype) -> (i64, i64) {
     let (mut lower_bound, mut extent) = (0, 0);

@@ -7,7 +7,7 @@ use rankwire_datatype::layout::Layout;
 use rankwire_group::Group;
 use rankwire_test::mpi_test;
 
-use crate::inspect::{measure, pack, true_bounds};
+use crate::inspect::{commits_piece_by_piece, measure, pack, true_bounds};
 use crate::model::{Model, models, noise, seeded};
 
 fn converted(layout: &Layout) -> Datatype {
@@ -59,13 +59,16 @@ fn counts_and_lengths_past_an_int_convert(_: &Group) -> Result<()> {
     let (byte, many) = (Layout::bytes(1), (5 << 30) + 3);
     let long = Layout::bytes(many);
     converted(&long);
-    converted(&byte.hvector(many, 3, 8)?);
-    converted(&byte.hvector(many, 3, -8)?);
-    converted(&byte.hvector(many, 1, -1)?);
     converted(&long.vector(3, 1, 2)?);
     converted(&long.indexed_block(1, [4, 0, 2])?);
     converted(&byte.hindexed([(0, 5), (9, many), (-7, 1)])?);
+    if commits_piece_by_piece() {
+        return Ok(());
+    }
 
+    converted(&byte.hvector(many, 3, 8)?);
+    converted(&byte.hvector(many, 3, -8)?);
+    converted(&byte.hvector(many, 1, -1)?);
     let item = converted(&Layout::bytes(4).resized(-3, 9)?);
     assert_eq!(measure(&item.repeated(many)?), (4 * many as u64, -3, 9 * many as i64));
     Ok(())
